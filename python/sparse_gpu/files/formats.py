@@ -1,0 +1,40 @@
+"""Which file format a name stands for, and how a failure in a file is reported."""
+
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sparse_gpu.errors import InputError
+
+FilePath = str | os.PathLike[str]
+
+_SPARSE = (".mtx", ".mtx.gz", ".npz")
+_DENSE = (".npy", ".mtx", ".mtx.gz")
+
+
+def format_of(path: FilePath, *, sparse: bool) -> str:
+    """Returns the suffix of `path` in lower case, if that format holds this kind of value."""
+    suffixes = _SPARSE if sparse else _DENSE
+    for suffix in suffixes:
+        if os.fspath(path).lower().endswith(suffix):
+            return suffix
+    kind = "a sparse matrix" if sparse else "a dense array"
+    raise InputError(f"{kind} needs a file ending in {', '.join(suffixes[:-1])} or {suffixes[-1]}")
+
+
+@contextmanager
+def blame(path: FilePath) -> Iterator[None]:
+    """Reports whatever goes wrong with a file as an InputError that starts with its name."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except (EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error) as error:
+        # zipfile takes a damaged version number for a feature that it has not implemented.
+        raise InputError(f"{path}: the file is truncated or damaged ({error})") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from error
+    except MemoryError as error:
+        raise InputError(f"{path}: its contents do not fit in memory") from error

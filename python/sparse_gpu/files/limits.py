@@ -1,0 +1,50 @@
+"""The sizes past which a file is refused from its header, before anything is allocated."""
+
+import math
+from collections.abc import Sequence
+
+from sparse_gpu.errors import InputError
+
+MAX_DIMENSION = 2**32
+MAX_ENTRIES = 2**32
+MAX_LINE_LENGTH = 2**20
+
+# These two cost memory that the size of the file does not bound: an offset for each row, however
+# empty, and a zero for each position that a coordinate file leaves out.
+MAX_SPARSE_ROWS = 2**28
+MAX_DENSIFIED_ELEMENTS = 2**28
+
+
+def shape_text(shape: Sequence[int]) -> str:
+    """Writes a shape as MLIR does: 4x3."""
+    return "x".join(map(str, shape)) or "scalar"
+
+
+def check_entries(count: int) -> None:
+    if count > MAX_ENTRIES:
+        raise InputError(f"the header claims {count} entries; the limit is {MAX_ENTRIES}")
+
+
+def check_shape(shape: Sequence[int]) -> None:
+    if not all(0 <= size <= MAX_DIMENSION for size in shape):
+        raise InputError(
+            f"the shape is {shape_text(shape)}; the limit for a size is 0 to {MAX_DIMENSION}"
+        )
+
+
+def check_sparse_shape(shape: Sequence[int]) -> None:
+    check_shape(shape)
+    if shape[0] > MAX_SPARSE_ROWS:
+        raise InputError(
+            f"the shape is {shape_text(shape)}; the limit for a sparse matrix is "
+            f"{MAX_SPARSE_ROWS} rows"
+        )
+
+
+def check_densified_shape(shape: Sequence[int]) -> None:
+    check_sparse_shape(shape)
+    if math.prod(shape) > MAX_DENSIFIED_ELEMENTS:
+        raise InputError(
+            f"the shape is {shape_text(shape)}; the limit for a coordinate file read as a dense "
+            f"array is {MAX_DENSIFIED_ELEMENTS} elements"
+        )

@@ -1,0 +1,142 @@
+"""The meaning of Matrix Market files: coordinate and array formats, and the symmetries."""
+
+from collections.abc import Callable
+from typing import TextIO
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from sparse_gpu.errors import InputError
+from sparse_gpu.files import limits
+from sparse_gpu.files.canonical import canonical_csr
+from sparse_gpu.files.mtx_text import Block, Header, read_blocks, read_header
+
+
+def read_sparse(stream: TextIO) -> csr_array:
+    """Reads either format. Of an array, the non-zero elements become the entries."""
+    header = read_header(stream)
+    _check_limits(header, limits.check_sparse_shape)
+    if header.is_coordinate:
+        return _read_coordinates(stream, header)
+    array = _read_array(stream, header)
+    rows, columns = np.nonzero(array)
+    return canonical_csr(header.shape, rows, columns, array[rows, columns], base=1)
+
+
+def read_dense(stream: TextIO) -> np.ndarray:
+    """Reads either format. Positions that a coordinate file leaves out are zero."""
+    header = read_header(stream)
+    if header.is_coordinate:
+        _check_limits(header, limits.check_densified_shape)
+        return np.asarray(_read_coordinates(stream, header).toarray())
+    _check_limits(header, limits.check_shape)
+    return _read_array(stream, header)
+
+
+def _check_limits(header: Header, check_shape: Callable[[tuple[int, int]], None]) -> None:
+    try:
+        check_shape(header.shape)
+        limits.check_entries(header.entries)
+    except InputError as error:
+        raise InputError(f"line {header.line}: {error}") from None
+
+
+def _read_array(stream: TextIO, header: Header) -> np.ndarray:
+    values = _values(_read_records(stream, header), header)
+    if header.symmetry == "general":
+        return np.ascontiguousarray(values.reshape(header.shape, order="F"))
+    # The lower triangle by columns is the transpose of the upper triangle by rows.
+    columns, rows = np.triu_indices(header.shape[0], k=int(header.symmetry == "skew-symmetric"))
+    array = np.zeros(header.shape, values.dtype)
+    array[columns, rows] = _mirrored(values, header)
+    array[rows, columns] = values
+    return array
+
+
+def _read_coordinates(stream: TextIO, header: Header) -> csr_array:
+    records = _read_records(stream, header)
+    rows, columns, values = records["row"] - 1, records["column"] - 1, _values(records, header)
+    del records
+    if header.symmetry != "general":
+        off_diagonal = rows != columns
+        rows, columns, values = (
+            np.concatenate([rows, columns[off_diagonal]]),
+            np.concatenate([columns, rows[off_diagonal]]),
+            np.concatenate([values, _mirrored(values[off_diagonal], header)]),
+        )
+    return canonical_csr(header.shape, rows, columns, values, base=1)
+
+
+def _values(records: np.ndarray, header: Header) -> np.ndarray:
+    if header.field == "pattern":
+        return np.ones(len(records))
+    if header.field == "complex":
+        # Not real + 1j * imaginary, which turns an infinite part into NaN.
+        return np.column_stack([records["real"], records["imaginary"]]).view(np.complex128)[:, 0]
+    return np.ascontiguousarray(records["value"])
+
+
+def _mirrored(values: np.ndarray, header: Header) -> np.ndarray:
+    if header.symmetry == "skew-symmetric":
+        return -values
+    return values.conj() if header.symmetry == "hermitian" else values
+
+
+def _read_records(stream: TextIO, header: Header) -> np.ndarray:
+    """Reads all entries, checking each block while its lines are at hand for a message."""
+    parts = [np.empty(0, header.record)]
+    first_lines: dict[str, int] = {}
+    for block in read_blocks(stream, header):
+        if header.is_coordinate:
+            _check_indices(block, header)
+            if header.symmetry != "general":
+                _check_one_triangle(block, header, first_lines)
+        if header.symmetry == "skew-symmetric":
+            _check_skew(block, header)
+        parts.append(block.records)
+    return np.concatenate(parts)
+
+
+def _check_indices(block: Block, header: Header) -> None:
+    rows, columns = block.records["row"], block.records["column"]
+    wrong_row = (rows < 1) | (rows > header.shape[0])
+    wrong = wrong_row | (columns < 1) | (columns > header.shape[1])
+    if wrong.any():
+        entry = np.argmax(wrong)
+        name, size = ("row", header.shape[0]) if wrong_row[entry] else ("column", header.shape[1])
+        raise InputError(
+            f"line {block.line_of(entry)}: {name} {block.records[name][entry]} is outside "
+            f"1 to {size}"
+        )
+
+
+def _check_one_triangle(block: Block, header: Header, first_lines: dict[str, int]) -> None:
+    """Refuses entries on both sides of the diagonal; mirroring would count them twice.
+
+    `first_lines` carries the first line of each side from block to block.
+    """
+    rows, columns = block.records["row"], block.records["column"]
+    for side, found in ("below", rows > columns), ("above", rows < columns):
+        if side not in first_lines and found.any():
+            first_lines[side] = block.line_of(np.argmax(found))
+    if len(first_lines) == 2:
+        (side, line), (other_side, other_line) = sorted(first_lines.items(), key=lambda s: s[1])
+        raise InputError(
+            f"line {other_line}: this entry is {other_side} the diagonal and that on line {line} "
+            f"is {side}; a {header.symmetry} file gives one triangle, a general file both"
+        )
+
+
+def _check_skew(block: Block, header: Header) -> None:
+    values = _values(block.records, header)
+    if header.is_coordinate:
+        wrong = (block.records["row"] == block.records["column"]) & (values != 0)
+        if wrong.any():
+            raise InputError(
+                f"line {block.line_of(np.argmax(wrong))}: the diagonal of a skew-symmetric matrix "
+                "must be zero"
+            )
+    if header.field == "integer" and (wrong := values == -(2**63)).any():
+        raise InputError(
+            f"line {block.line_of(np.argmax(wrong))}: negating {-(2**63)} overflows int64"
+        )

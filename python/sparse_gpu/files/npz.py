@@ -1,0 +1,137 @@
+"""The .npz files of scipy.sparse.save_npz.
+
+scipy.sparse.load_npz is not used because it trusts the index arrays: a wrong one corrupts memory
+in the first operation on the matrix.
+"""
+
+from zipfile import ZipFile
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from sparse_gpu.errors import InputError
+from sparse_gpu.files import limits, npy
+from sparse_gpu.files.canonical import canonical_csr
+
+_Shape = tuple[int, int]
+_Entries = tuple[np.ndarray, np.ndarray, np.ndarray]  # rows, columns, values
+
+
+def read_sparse(archive: ZipFile) -> csr_array:
+    name = _member(archive, "format", rank=0).item()
+    name = name.decode(errors="replace") if isinstance(name, bytes) else name
+    if name not in _READERS:
+        raise InputError(f"unknown sparse format {name!r:.40}; expected {', '.join(_READERS)}")
+    sizes = _integers(archive, "shape").tolist()
+    if len(sizes) != 2:
+        raise InputError(f"holds a sparse array with {len(sizes)} dimensions, not a matrix")
+    limits.check_sparse_shape(sizes)
+    shape = sizes[0], sizes[1]
+    return canonical_csr(shape, *_READERS[name](archive, shape), base=0)
+
+
+def _read_csr(archive: ZipFile, shape: _Shape) -> _Entries:
+    values = _data(archive, rank=1)
+    return *_expand(archive, shape, len(values)), values
+
+
+def _read_csc(archive: ZipFile, shape: _Shape) -> _Entries:
+    columns, rows, values = _read_csr(archive, (shape[1], shape[0]))
+    return rows, columns, values
+
+
+def _read_bsr(archive: ZipFile, shape: _Shape) -> _Entries:
+    blocks = _data(archive, rank=3)
+    _, height, width = blocks.shape
+    if not height or not width or shape[0] % height or shape[1] % width:
+        raise InputError(f"{height}x{width} blocks do not tile a {shape[0]}x{shape[1]} matrix")
+    rows, columns = _expand(archive, (shape[0] // height, shape[1] // width), len(blocks))
+    block, i, j = np.unravel_index(np.arange(blocks.size), blocks.shape)
+    return rows[block] * height + i, columns.astype(np.int64)[block] * width + j, blocks.ravel()
+
+
+def _read_coo(archive: ZipFile, shape: _Shape) -> _Entries:
+    values = _data(archive, rank=1)
+    if "coords.npy" in archive.namelist():
+        coords = _integers(archive, "coords", rank=2)
+        if len(coords) != 2:
+            raise InputError(f"'coords' has {len(coords)} rows, but a matrix needs 2")
+        named = {"coords[0]": coords[0], "coords[1]": coords[1]}
+    else:
+        named = {name: _integers(archive, name) for name in ("row", "col")}
+    for (name, indices), size in zip(named.items(), shape, strict=True):
+        _check_indices(name, indices, len(values), size)
+    rows, columns = named.values()
+    return rows, columns, values
+
+
+def _read_dia(archive: ZipFile, shape: _Shape) -> _Entries:
+    """Zeros are dropped, as this format cannot tell them from its padding."""
+    diagonals, offsets = _data(archive, rank=2), _integers(archive, "offsets")
+    if len(offsets) != len(diagonals):
+        raise InputError(f"'offsets' names {len(offsets)} diagonals; 'data' has {len(diagonals)}")
+    crossing = (offsets > -shape[0]) & (offsets < shape[1])
+    diagonals, offsets = diagonals[crossing, : shape[1]], offsets[crossing].astype(np.int64)
+    diagonal, columns = np.nonzero(diagonals)
+    rows = columns - offsets[diagonal]
+    inside = (rows >= 0) & (rows < shape[0])
+    return rows[inside], columns[inside], diagonals[diagonal, columns][inside]
+
+
+_READERS = {
+    "csr": _read_csr,
+    "csc": _read_csc,
+    "coo": _read_coo,
+    "bsr": _read_bsr,
+    "dia": _read_dia,
+}
+
+
+def _expand(archive: ZipFile, shape: _Shape, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the major and the minor index of the `count` entries of a compressed format."""
+    offsets, indices = _integers(archive, "indptr"), _integers(archive, "indices")
+    if len(offsets) != shape[0] + 1:
+        raise InputError(f"'indptr' has {len(offsets)} elements; the shape needs {shape[0] + 1}")
+    if offsets[0] != 0 or offsets[-1] != count:
+        raise InputError(f"'indptr' runs from {offsets[0]} to {offsets[-1]}, not from 0 to {count}")
+    if (falls := offsets[1:] < offsets[:-1]).any():
+        at = np.argmax(falls) + 1
+        raise InputError(f"'indptr' falls from {offsets[at - 1]} to {offsets[at]} at position {at}")
+    _check_indices("indices", indices, count, shape[1])
+    return np.repeat(np.arange(shape[0]), np.diff(offsets).astype(np.int64)), indices
+
+
+def _check_indices(name: str, indices: np.ndarray, count: int, size: int) -> None:
+    if len(indices) != count:
+        raise InputError(f"'{name}' has {len(indices)} elements, but 'data' has {count}")
+    if (wrong := (indices < 0) | (indices >= size)).any():
+        at = np.argmax(wrong)
+        raise InputError(f"'{name}' has {indices[at]} at position {at}, outside 0 to {size - 1}")
+
+
+def _data(archive: ZipFile, rank: int) -> np.ndarray:
+    return npy.require_numbers(_member(archive, "data", rank))
+
+
+def _integers(archive: ZipFile, name: str, rank: int = 1) -> np.ndarray:
+    array = _member(archive, name, rank)
+    if array.dtype.kind not in "iu":
+        raise InputError(f"'{name}' holds {array.dtype} values, not integers")
+    return array
+
+
+def _member(archive: ZipFile, name: str, rank: int) -> np.ndarray:
+    try:
+        info = archive.getinfo(f"{name}.npy")
+    except KeyError:
+        raise InputError(
+            f"has no '{name}' array, so it is not a matrix from scipy.sparse.save_npz"
+        ) from None
+    try:
+        with archive.open(info) as stream:
+            array = npy.read_array(stream, info.file_size)
+    except (InputError, RuntimeError) as error:  # zipfile raises the latter for encryption.
+        raise InputError(f"'{name}': {error}") from None
+    if array.ndim != rank:
+        raise InputError(f"'{name}' has {array.ndim} dimensions, not {rank}")
+    return array
