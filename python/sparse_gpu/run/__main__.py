@@ -1,0 +1,5 @@
+import sys
+
+from sparse_gpu.run import main
+
+sys.exit(main())

@@ -1,0 +1,99 @@
+"""How far a result is from its reference, and how far it may be."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from sparse_gpu.elements import DTYPES, float_range, to_standard
+
+# By element type: the tolerance of a result of that type, and of one computed from it.
+_TOLERANCES = {
+    "f64": (1e-13, 1e-13),
+    "complex<f64>": (1e-13, 1e-13),
+    "f32": (1e-5, 1e-5),
+    "complex<f32>": (1e-5, 1e-5),
+    "f16": (2e-3, 1e-4),
+    "bf16": (1.6e-2, 1e-4),
+    "f8E4M3FN": (0.25, 2e-3),
+    "f8E5M2": (0.5, 2e-3),
+}
+
+
+@dataclass(frozen=True)
+class Difference:
+    error: float
+    where: str = ""  # the worst place, in words
+
+
+def is_exact(element: str) -> bool:
+    return DTYPES[element].kind in "bi"
+
+
+def tolerance(element: str, operand_elements: Iterable[str]) -> float:
+    """Returns the largest error allowed in a result of type `element`."""
+    if is_exact(element):
+        return 0.0
+    inherited = (_TOLERANCES[operand][1] for operand in operand_elements if not is_exact(operand))
+    return max([_TOLERANCES[element][0], *inherited])
+
+
+def compare(result: Any, reference: Any, scale: Any, element: str) -> Difference:
+    """Returns the largest |result - reference| / scale, element by element.
+
+    `scale` is the same computation on absolute values, which bounds the rounding error however
+    the terms cancel. Without one that fits, |reference| serves. Integers must be equal.
+    Sparse matrices must be sorted.
+    """
+    if mismatch := _structure_mismatch(result, reference):
+        return Difference(np.inf, mismatch)
+    if scale is None or _structure_mismatch(scale, reference):
+        scale = reference
+    found, expected = _flat(result), _flat(reference)
+    differing = np.flatnonzero((found != expected) & ~(np.isnan(found) & np.isnan(expected)))
+    if not differing.size:
+        return Difference(0.0)
+
+    found, expected = found[differing], expected[differing]
+    if is_exact(element):
+        errors = np.full(differing.size, np.inf)
+    else:
+        with np.errstate(all="ignore"):
+            # A scale that overflowed must not hide errors, nor one that underflowed invent them.
+            bound = np.fmax(np.abs(_flat(scale)[differing]), np.abs(expected))
+            wide = np.result_type(found, np.float64)
+            errors = np.abs(found.astype(wide) - expected) / np.clip(bound, *float_range(element))
+        errors[np.isnan(errors)] = np.inf
+    worst = np.argmax(errors)
+    position = _position(reference, differing[worst])
+    return Difference(
+        float(errors[worst]), f"{found[worst]!s} instead of {expected[worst]!s} at {position}"
+    )
+
+
+def _flat(value: Any) -> np.ndarray:
+    return to_standard(value.data if issparse(value) else value).ravel()
+
+
+def _position(value: Any, flat_index: np.integer) -> list[int]:
+    if issparse(value):
+        row = np.searchsorted(value.indptr, flat_index, side="right") - 1
+        return [int(row), int(value.indices[flat_index])]
+    return [int(i) for i in np.unravel_index(flat_index, value.shape)]
+
+
+def _structure_mismatch(value: Any, reference: Any) -> str | None:
+    if value.shape != reference.shape:
+        return f"the shape {value.shape} instead of {reference.shape}"
+    if not issparse(value):
+        return None
+    lengths, expected = np.diff(value.indptr), np.diff(reference.indptr)
+    if (wrong := lengths != expected).any():
+        row = np.argmax(wrong)
+        return f"{lengths[row]} entries instead of {expected[row]} in row {row}"
+    if (wrong := value.indices != reference.indices).any():
+        entry = np.argmax(wrong)
+        return f"an entry at {_position(value, entry)} instead of {_position(reference, entry)}"
+    return None

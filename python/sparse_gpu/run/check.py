@@ -1,0 +1,57 @@
+"""--check: compares a run with the same program on the host device."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+from sparse_gpu.program import Program
+
+from sparse_gpu.errors import Error
+from sparse_gpu.run.accuracy import compare, is_exact, tolerance
+from sparse_gpu.run.inputs import Input
+from sparse_gpu.run.outputs import Output
+
+
+def check(
+    host: Program, inputs: Sequence[Input], outputs: Sequence[Output], values: Sequence[Any]
+) -> None:
+    """Prints the error of each of `values`, and raises Error if one is too large."""
+
+    def evaluate(host_values: Sequence[Any]) -> list[Any]:
+        arguments = host.upload(*host_values, names=[given.name for given in inputs])
+        results = host.launch(*arguments)
+        return [output.fetch(arguments, results) for output in outputs]
+
+    elements = [parameter.element for parameter in host.parameters]
+    references = evaluate([given.value for given in inputs])
+    # Integers may be sizes, indices or metadata, so they stay as they are.
+    scales = evaluate(
+        [
+            given.value if is_exact(element) else _absolute(given.value)
+            for given, element in zip(inputs, elements, strict=True)
+        ]
+    )
+
+    mismatches = []
+    for output, value, reference, scale in zip(outputs, values, references, scales, strict=True):
+        difference = compare(value, reference, scale, output.type.element)
+        allowed = tolerance(output.type.element, elements)
+        agrees = difference.error <= allowed
+        print(
+            f"check: {output.name} {'agrees with' if agrees else 'differs from'} the host: "
+            f"error {difference.error:.2g}, tolerance {allowed:g}"
+        )
+        if not agrees:
+            mismatches.append(f"{output.name} has {difference.where}")
+    if mismatches:
+        raise Error(f"the check against the host failed: {'; '.join(mismatches)}")
+
+
+def _absolute(value: Any) -> Any:
+    if issparse(value):
+        return csr_array((_absolute(value.data), value.indices, value.indptr), shape=value.shape)
+    if isinstance(value, np.ndarray):
+        # Through floating point: the most negative integer is its own absolute value.
+        return np.asarray(np.abs(value.astype(np.result_type(value, np.float32), copy=False)))
+    return abs(value)
