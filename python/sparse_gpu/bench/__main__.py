@@ -1,0 +1,5 @@
+import sys
+
+from sparse_gpu.bench import main
+
+sys.exit(main())

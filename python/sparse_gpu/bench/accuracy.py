@@ -1,0 +1,28 @@
+"""The error of a result: the largest |result - reference| over the product of absolute values."""
+
+import math
+import sys
+from collections.abc import Callable
+from types import ModuleType
+
+from sparse_gpu.bench.operands import Array
+
+TOLERANCES = {"f32": 1e-5, "f16": 2e-3}
+
+# The error of a NaN, an infinity or a wrong pattern. Finite, because JSON has no infinity.
+UNBOUNDED = sys.float_info.max
+
+# Gives the float64 product, and that of the absolute values, for a slice of the first axis.
+Reference = Callable[[slice], tuple[Array, Array]]
+
+
+def largest_error(xp: ModuleType, result: Array, reference: Reference, chunk: int = 2**26) -> float:
+    """Compares every element, about `chunk` of them at a time."""
+    step = max(1, chunk // math.prod(result.shape[1:]))
+    largest = 0.0
+    for start in range(0, len(result), step):
+        part = slice(start, min(start + step, len(result)))
+        exact, scale = reference(part)
+        errors = xp.abs(result[part] - exact) / xp.maximum(scale, sys.float_info.min)
+        largest = max(largest, float(xp.fmin(errors, UNBOUNDED).max()))
+    return largest

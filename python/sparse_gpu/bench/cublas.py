@@ -1,0 +1,29 @@
+"""cuBLAS's dense product, called directly. The numbers are those of cublas_api.h."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
+
+from sparse_gpu.bench.operands import Array
+from sparse_gpu.bench.timing import Call
+from sparse_gpu.bench.vendor import AS_IS, ONE, ZERO, Library, data_type, scratch
+
+_COMPUTE_32F, _GEMM_DEFAULT = 68, -1
+_WORKSPACE_BYTES = 32 << 20  # What NVIDIA recommends for Hopper.
+
+_call = Library("cublas", "GetStatusString")
+
+
+def gemm(stream: int, weights: Sequence[Array], b: Array, c: Array, stack: ExitStack) -> list[Call]:
+    """C = A·B for each copy A of the weights, all row-major."""
+    workspace = scratch(_WORKSPACE_BYTES)
+    stack.callback(lambda: workspace)  # Keeps it until the handle has gone.
+    handle = _call.create(stack, "Create_v2", "Destroy_v2")
+    _call("SetStream_v2", handle, stream)
+    _call("SetWorkspace_v2", handle, workspace, _WORKSPACE_BYTES)
+
+    # cuBLAS is column-major, so it sees the transposes and multiplies them in the other order.
+    (m, n), k, kind = c.shape, len(b), data_type(b)
+    before = ("GemmEx", handle, AS_IS, AS_IS, n, m, k, ONE, b, kind, n)
+    after = (ZERO, c, data_type(c), n, _COMPUTE_32F, _GEMM_DEFAULT)
+    return [partial(_call, *before, a, kind, k, *after) for a in weights]

@@ -1,0 +1,50 @@
+"""Our side of the comparison, through the package's public interface."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import cache, partial
+
+import cupy
+
+from sparse_gpu import Device, Matrix, compile
+from sparse_gpu.bench.operands import Array, Csr
+from sparse_gpu.bench.results import Trial, describe
+from sparse_gpu.bench.timing import Call
+from sparse_gpu.bench.trial import Problem
+
+
+class Ours:
+    """A device, tuning or plain, and the programs compiled for it."""
+
+    def __init__(self, stream: cupy.cuda.Stream, backend: str, *, tune: bool) -> None:
+        self.device = Device("cuda", stream=stream.ptr, tune=tune, explain=True)
+        self._tune = tune
+        self._compile = cache(partial(compile, device=self.device, backend=backend))
+        self._stream = stream  # Last, so that it outlives the device.
+
+    def borrow(self, a: Csr) -> Matrix:
+        """A new matrix, with no plans yet, on the arrays of `a`."""
+        return Matrix.from_csr(a.shape, a.offsets, a.columns, a.values, device=self.device)
+
+    def launcher(self, text: str) -> Callable[..., tuple[Array, ...]]:
+        return self._compile(text).launch
+
+    def measure(self, problem: Problem, text: str, *argument_lists: Sequence[Csr | Array]) -> Trial:
+        """Times the program on each list of arguments in turn."""
+        try:
+            launch = self.launcher(text)
+        except Exception as exception:
+            return Trial(failure=describe(exception))
+
+        def contender(stack: ExitStack) -> list[Call]:
+            self.device.take_notes()  # Those of the rehearsal.
+            stack.callback(self.device.synchronize)  # Raises what failed on the device.
+            return [
+                partial(launch, *(self.borrow(x) if isinstance(x, Csr) else x for x in arguments))
+                for arguments in argument_lists
+            ]
+
+        # A rehearsal would leave the tuner nothing to do but read its cache.
+        trial = problem.measure(contender, rehearse=not self._tune)
+        trial.notes = self.device.take_notes()
+        return trial

@@ -1,0 +1,36 @@
+"""The MLIR programs that are timed. As in a user's, only the dense width is static."""
+
+_SPARSITY = "#sparse_gpu.sparsity<type = structured_n_m, index = 0, dimension = 1, n = 2, m = 4>"
+
+
+def spmm(dtype: str, n: int, algorithm: str | None = None) -> str:
+    forced = f"{{alg = #sparse_gpu.spmm_alg<{algorithm}>}} " if algorithm else ""
+    return f"""{_aliases(dtype, n)}
+func.func @main(%a: !A, %b: !D, %c: !D) {{
+  sparse_gpu.spmm %a, %b, %c {forced}: !A, !D, !D
+  return
+}}"""
+
+
+def spgemm(dtype: str) -> str:
+    return f"""{_aliases(dtype)}
+func.func @main(%a: !A, %b: !A) -> !A {{
+  %c = sparse_gpu.spgemm %a, %b : !A, !A -> !A
+  return %c : !A
+}}"""
+
+
+def dot(dtype: str, n: int) -> str:
+    return f"""!V = memref<?x?x{dtype}>
+!D = memref<?x{n}x{dtype}>
+!M = memref<?x?xi16>
+func.func @main(%values: !V, %b: !D, %meta: !M, %out: !D) {{
+  sparse_gpu.dot_into %values, %b, %meta, %out contracting_dims = [1] x [0]
+      {{sparsity = {_SPARSITY}}} : !V, !D, !M, !D
+  return
+}}"""
+
+
+def _aliases(dtype: str, n: int | None = None) -> str:
+    dense = f"\n!D = !sparse_gpu.dn_mat<?x{n}x{dtype}>" if n else ""
+    return f"!A = !sparse_gpu.sp_mat<?x?x{dtype}, csr, i32>{dense}"

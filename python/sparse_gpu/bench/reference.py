@@ -1,0 +1,101 @@
+"""Float64 products on the GPU, from the plainest kernels. They share nothing with what is timed."""
+
+import cupy
+
+from sparse_gpu.bench.accuracy import UNBOUNDED, largest_error
+from sparse_gpu.bench.operands import Array, Csr
+
+_PREAMBLE = """
+template <typename Value> __device__ double wide(Value x) { return static_cast<float>(x); }
+
+// The last position in [low, high) whose element is at most `key`; `low` if there is none.
+template <typename Sorted> __device__ int locate(Sorted &sorted, int low, int high, int key) {
+  while (high - low > 1) {
+    int middle = low + (high - low) / 2;
+    if (sorted[middle] <= key) low = middle; else high = middle;
+  }
+  return low;
+}
+"""
+_CSR = "raw int32 offsets, raw int32 columns, raw T values"
+
+_spmm = cupy.ElementwiseKernel(
+    f"{_CSR}, raw T dense, int64 width, int64 first",
+    "float64 exact, float64 scale",
+    """
+    long long row = first + i / width, column = i % width;
+    double total = 0, bound = 0;
+    for (int p = offsets[row], end = offsets[row + 1]; p < end; ++p) {
+      double term = wide(values[p]) * wide(dense[columns[p] * width + column]);
+      total += term;
+      bound += fabs(term);
+    }
+    exact = total;
+    scale = bound;
+    """,
+    "reference_spmm",
+    preamble=_PREAMBLE,
+)
+
+# 32 threads share each entry of A, and add its products to the entries that the result claims.
+_square = cupy.ElementwiseKernel(
+    f"{_CSR}, int32 rows, raw int32 c_offsets, raw int32 c_columns, int32 c_nnz",
+    "raw float64 exact, raw float64 scale, raw int32 missing",
+    """
+    int p = i / 32, lane = i % 32;
+    int row = locate(offsets, 0, rows, p), inner = columns[p];
+    int low = c_offsets[row], high = c_offsets[row + 1];
+    bool usable = 0 <= low && low < high && high <= c_nnz;
+    for (int q = offsets[inner] + lane; q < offsets[inner + 1]; q += 32) {
+      int at = usable ? locate(c_columns, low, high, columns[q]) : 0;
+      if (usable && c_columns[at] == columns[q]) {
+        double term = wide(values[p]) * wide(values[q]);
+        atomicAdd(&exact[at], term);
+        atomicAdd(&scale[at], fabs(term));
+      } else {
+        missing[0] = 1;
+      }
+    }
+    """,
+    "reference_square",
+    preamble=_PREAMBLE,
+)
+
+
+def spmm_error(a: Csr, b: Array, c: Array) -> float:
+    """The error of C as A·B, where B and C are both matrices or both vectors."""
+
+    def rows(part: slice) -> tuple[Array, Array]:
+        exact, scale = _uninitialised(c[part])
+        width = b.size // len(b)
+        _spmm(a.offsets, a.columns, a.values, b.ravel(), width, part.start, exact, scale)
+        return exact, scale
+
+    return largest_error(cupy, c, rows)
+
+
+def square_error(a: Csr, c: Csr) -> float:
+    """The error of C as A·A. An entry that is missing, extra or out of order makes it unbounded."""
+    exact, scale = cupy.zeros(c.nnz), cupy.zeros(c.nnz)
+    missing = cupy.zeros(1, dtype=cupy.int32)
+    inputs = (a.offsets, a.columns, a.values, a.shape[0], c.offsets, c.columns, c.nnz)
+    _square(*inputs, exact, scale, missing, size=32 * a.nnz)
+    extra = c.nnz > 0 and float(scale.min()) == 0
+    if int(missing[0]) or extra or int(c.offsets[-1]) != c.nnz:
+        return UNBOUNDED
+    return largest_error(cupy, c.values, lambda part: (exact[part], scale[part]))
+
+
+def dense_error(a: Array, b: Array, c: Array) -> float:
+    """The error of C as A·B, all three dense."""
+    right = b.astype(cupy.float64)
+
+    def rows(part: slice) -> tuple[Array, Array]:
+        left = a[part].astype(cupy.float64)
+        return left @ right, cupy.abs(left) @ cupy.abs(right)
+
+    return largest_error(cupy, c, rows)
+
+
+def _uninitialised(like: Array) -> tuple[Array, Array]:
+    return cupy.empty(like.shape), cupy.empty(like.shape)

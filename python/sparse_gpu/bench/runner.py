@@ -1,0 +1,75 @@
+"""Runs the cases one after another."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import cache, partial
+
+import cupy
+from tqdm import tqdm
+
+from sparse_gpu import __commit__
+from sparse_gpu.bench import products
+from sparse_gpu.bench.dot import dot
+from sparse_gpu.bench.operands import Pattern
+from sparse_gpu.bench.options import Options
+from sparse_gpu.bench.results import Case, Results, describe
+from sparse_gpu.bench.session import Session
+from sparse_gpu.bench.spgemm import spgemm
+from sparse_gpu.bench.suite import Matrix, Subject
+from sparse_gpu.errors import DeviceError
+
+_ON_MATRIX = {"spmm": products.spmm, "spgemm": spgemm}
+
+
+def run(options: Options, subjects: list[Subject]) -> Results:
+    """The JSON file is rewritten after each case, so an interrupted run keeps what it measured."""
+    if not cupy.cuda.is_available():
+        raise DeviceError("needs a CUDA GPU and CuPy, but CuPy finds no GPU")
+    with ExitStack() as stack:
+        session = Session(stack, options)
+        settings = {"seed": options.seed, "quick": options.quick, "backend": options.backend}
+        results = Results(session.tuned.device.name, __commit__, settings)
+        total = sum(len(subject.products) for subject in subjects)
+        progress = stack.enter_context(tqdm(total=total, unit="case", leave=False, disable=None))
+        for case, measure in _cases(session, subjects):
+            progress.set_description(f"{case.op} {case.matrix}")
+            usable = _attempt(session, case, measure)
+            results.cases.append(case)
+            if options.json:
+                options.json.write_text(json.dumps(results.to_json(), indent=1) + "\n")
+            if not usable:
+                stack.pop_all()  # Releasing handles would only fail again.
+                break
+            progress.update()
+    return results
+
+
+def _cases(session: Session, subjects: list[Subject]) -> Iterator[tuple[Case, Callable[[], None]]]:
+    for subject in subjects:
+        cases = [Case(p.op, subject.name, p.dtype, p.n) for p in subject.products]
+        if isinstance(subject, Matrix):
+            load = cache(partial(subject.load, cupy))
+            yield from ((case, partial(_on_matrix, session, case, load)) for case in cases)
+        else:
+            yield from ((case, partial(dot, session, case, subject.shape)) for case in cases)
+
+
+def _on_matrix(session: Session, case: Case, load: Callable[[], Pattern]) -> None:
+    pattern = load()
+    case.nnz = pattern.nnz
+    _ON_MATRIX[case.op](session, case, pattern)
+
+
+def _attempt(session: Session, case: Case, measure: Callable[[], None]) -> bool:
+    """Records a failure in the case. Returns whether the GPU can still be used."""
+    try:
+        measure()
+    except Exception as exception:
+        case.failure = describe(exception)
+    try:
+        session.release_memory()
+    except Exception as exception:
+        case.failure = f"the GPU is unusable, so the run ends here: {describe(exception)}"
+        return False
+    return True

@@ -1,0 +1,105 @@
+"""Which cases a run holds: matrices or weight shapes, and the products to time on each."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
+
+import numpy as np
+
+from sparse_gpu.bench.generators import RECIPES
+from sparse_gpu.bench.operands import Pattern, seeded
+from sparse_gpu.bench.options import Options
+from sparse_gpu.errors import InputError
+from sparse_gpu.files import read_sparse
+
+
+class Product(NamedTuple):
+    op: str
+    dtype: str
+    n: int | None  # The dense operands' width, where there are any.
+    quick: bool = False  # Whether --quick keeps it.
+
+
+PRODUCTS = (
+    Product("spmm", "f32", 32),
+    Product("spmm", "f32", 128, quick=True),
+    Product("spmm", "f32", 256),
+    Product("spmm", "f16", 128, quick=True),
+    Product("spgemm", "f32", None, quick=True),
+    *(Product("dot", "f16", n, quick=n in (16, 256)) for n in (16, 64, 256, 2048, 8192)),
+)
+WEIGHT_SHAPES = ((4096, 4096), (14336, 4096), (4096, 14336), (8192, 8192))
+
+
+@dataclass(frozen=True)
+class Matrix:
+    name: str
+    products: list[Product]
+    load: Callable[[ModuleType], Pattern]
+
+
+@dataclass(frozen=True)
+class Weights:
+    name: str
+    products: list[Product]
+    shape: tuple[int, int]
+
+
+Subject = Matrix | Weights
+
+
+def select(options: Options) -> list[Subject]:
+    """The subjects of a run, in order. Reads the files, so that a bad one is refused at once."""
+    products = [p for p in PRODUCTS if p.op in options.ops and (p.quick or not options.quick)]
+    dots = [p for p in products if p.op == "dot"]
+    general = [p for p in products if p.op != "dot"]
+    without_squaring = [p for p in general if p.op != "spgemm"]
+
+    subjects: list[Subject] = []
+    for path in _files(options.matrices):
+        pattern = _read(path)
+        square = pattern.shape[0] == pattern.shape[1]
+        fitting = general if square else without_squaring
+        subjects.append(Matrix(path.stem, fitting, partial(_upload, pattern)))
+    for name in RECIPES:
+        # The square of gen-rmat fits on no GPU, and gen-pruned has none.
+        fitting = without_squaring if name in ("gen-rmat", "gen-pruned") else general
+        subjects.append(Matrix(name, fitting, partial(_generate, name, options)))
+    for m, k in WEIGHT_SHAPES[: 1 if options.quick else None]:
+        subjects.append(Weights(f"{m}x{k}", dots, (m, k)))
+
+    subjects = [subject for subject in subjects if subject.products]
+    names = [subject.name for subject in subjects]
+    for name in options.only or ():
+        if name not in names:
+            raise InputError(f"--only: {name} is not one of {', '.join(names)}")
+    return [subject for subject in subjects if subject.name in (options.only or names)]
+
+
+def _files(directory: Path | None) -> list[Path]:
+    if directory is None:
+        return []
+    files = sorted(directory.glob("*.npz"))
+    if not files:
+        raise InputError(f"--matrices: there is no .npz file in {directory}")
+    return files
+
+
+def _read(path: Path) -> Pattern:
+    matrix = read_sparse(path)
+    if matrix.nnz == 0 or max(matrix.nnz, *matrix.shape) >= 2**31:
+        raise InputError(f"{path} must have entries, and sizes that fit 32-bit indices")
+    return Pattern(matrix.shape, matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32))
+
+
+def _upload(pattern: Pattern, xp: ModuleType) -> Pattern:
+    return Pattern(pattern.shape, xp.asarray(pattern.offsets), xp.asarray(pattern.columns))
+
+
+def _generate(name: str, options: Options, xp: ModuleType) -> Pattern:
+    recipe = RECIPES[name]
+    size = recipe.quick_size if options.quick else recipe.size
+    return recipe.generate(xp, seeded(xp, options.seed, name), size)
