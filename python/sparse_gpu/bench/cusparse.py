@@ -8,9 +8,21 @@ import cupy
 
 from sparse_gpu.bench.operands import Array, Csr
 from sparse_gpu.bench.timing import Call
-from sparse_gpu.bench.vendor import AS_IS, ONE, R_32F, ROW_MAJOR, ZERO, Library, data_type, scratch
+from sparse_gpu.bench.vendor import (
+    AS_IS,
+    ONE,
+    R_32F,
+    ROW_MAJOR,
+    TRANSPOSED,
+    ZERO,
+    Library,
+    data_type,
+    scratch,
+)
 
 SPMM_ALGORITHMS = {"default": 0, "csr_alg1": 4, "csr_alg2": 6, "csr_alg3": 12}
+SDDMM_ALGORITHMS = {"default": 0}
+SPMV_ALGORITHMS = {"default": 0, "csr_alg1": 2, "csr_alg2": 3}
 SPGEMM_ALGORITHMS = {"default": 0, "alg2": 4, "alg3": 5}
 
 _INDEX_32I, _BASE_ZERO = 2, 0
@@ -27,6 +39,14 @@ class Cusparse:
     def spmm(self, a: Csr, b: Array, c: Array, algorithm: int, stack: ExitStack) -> list[Call]:
         operands = (_sparse(stack, a), _dense(stack, b), ZERO, _dense(stack, c))
         return self._preprocessed("SpMM", AS_IS, AS_IS, ONE, *operands, R_32F, algorithm)
+
+    def sddmm(self, x: Array, y: Array, s: Csr, algorithm: int, stack: ExitStack) -> list[Call]:
+        operands = (_dense(stack, x), _dense(stack, y), ZERO, _sparse(stack, s))
+        return self._preprocessed("SDDMM", AS_IS, TRANSPOSED, ONE, *operands, R_32F, algorithm)
+
+    def spmv(self, a: Csr, x: Array, y: Array, algorithm: int, stack: ExitStack) -> list[Call]:
+        operands = (_sparse(stack, a), _vector(stack, x), ZERO, _vector(stack, y))
+        return self._preprocessed("SpMV", AS_IS, ONE, *operands, R_32F, algorithm)
 
     def square(self, a: Csr, algorithm: int) -> Csr:
         """A·A by the whole SpGEMM protocol, with memory from CuPy's pool."""
@@ -82,3 +102,7 @@ def _sparse(stack: ExitStack, a: Csr) -> c_void_p:
 def _dense(stack: ExitStack, array: Array) -> c_void_p:
     arguments = (*array.shape, array.shape[1], array, data_type(array), ROW_MAJOR)
     return _call.create(stack, "CreateDnMat", "DestroyDnMat", *arguments)
+
+
+def _vector(stack: ExitStack, array: Array) -> c_void_p:
+    return _call.create(stack, "CreateDnVec", "DestroyDnVec", array.size, array, data_type(array))

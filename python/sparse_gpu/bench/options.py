@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-OPS = ("spmm", "spgemm", "dot")
+OPS = ("spmm", "sddmm", "spmv", "spgemm", "dot")
 
 
 @dataclass(frozen=True)

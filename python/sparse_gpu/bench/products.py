@@ -26,6 +26,23 @@ def spmm(session: Session, case: Case, pattern: Pattern) -> None:
             case.forced[f"cuSPARSE {name}"] = session.untuned.measure(problem, text, operands)
 
 
+def sddmm(session: Session, case: Case, pattern: Pattern) -> None:
+    assert case.n
+    rng = session.rng(case)
+    s = random_csr(rng, pattern, case.dtype)
+    x, y = (random_values(rng, (size, case.n), case.dtype) for size in pattern.shape)
+    problem = Problem(case.dtype, [x, y], s.values, partial(reference.sddmm_error, x, y, s))
+    text = programs.sddmm(case.dtype, case.n)
+    algorithms = cusparse.SDDMM_ALGORITHMS
+    _compare(session, case, problem, (x, y, s), text, session.cusparse.sddmm, algorithms)
+
+
+def spmv(session: Session, case: Case, pattern: Pattern) -> None:
+    problem, operands = _times_dense(session, case, pattern)
+    text, algorithms = programs.spmv(case.dtype), cusparse.SPMV_ALGORITHMS
+    _compare(session, case, problem, operands, text, session.cusparse.spmv, algorithms)
+
+
 def _times_dense(
     session: Session, case: Case, pattern: Pattern, *width: int
 ) -> tuple[Problem, tuple[Csr, Array, Array]]:

@@ -12,6 +12,23 @@ func.func @main(%a: !A, %b: !D, %c: !D) {{
 }}"""
 
 
+def sddmm(dtype: str, k: int) -> str:
+    return f"""{_aliases(dtype, k)}
+func.func @main(%x: !D, %y: !D, %s: !A) {{
+  sparse_gpu.sddmm %x, %y<transpose>, %s : !D, !D, !A
+  return
+}}"""
+
+
+def spmv(dtype: str) -> str:
+    return f"""{_aliases(dtype)}
+!V = !sparse_gpu.dn_vec<?x{dtype}>
+func.func @main(%a: !A, %x: !V, %y: !V) {{
+  sparse_gpu.spmv %a, %x, %y : !A, !V, !V
+  return
+}}"""
+
+
 def spgemm(dtype: str) -> str:
     return f"""{_aliases(dtype)}
 func.func @main(%a: !A, %b: !A) -> !A {{

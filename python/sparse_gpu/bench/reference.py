@@ -8,6 +8,11 @@ from sparse_gpu.bench.operands import Array, Csr
 _PREAMBLE = """
 template <typename Value> __device__ double wide(Value x) { return static_cast<float>(x); }
 
+struct Tally {
+  double total = 0, bound = 0;
+  __device__ void add(double term) { total += term, bound += fabs(term); }
+};
+
 // The last position in [low, high) whose element is at most `key`; `low` if there is none.
 template <typename Sorted> __device__ int locate(Sorted &sorted, int low, int high, int key) {
   while (high - low > 1) {
@@ -24,16 +29,26 @@ _spmm = cupy.ElementwiseKernel(
     "float64 exact, float64 scale",
     """
     long long row = first + i / width, column = i % width;
-    double total = 0, bound = 0;
-    for (int p = offsets[row], end = offsets[row + 1]; p < end; ++p) {
-      double term = wide(values[p]) * wide(dense[columns[p] * width + column]);
-      total += term;
-      bound += fabs(term);
-    }
-    exact = total;
-    scale = bound;
+    Tally tally;
+    for (int p = offsets[row], end = offsets[row + 1]; p < end; ++p)
+      tally.add(wide(values[p]) * wide(dense[columns[p] * width + column]));
+    exact = tally.total, scale = tally.bound;
     """,
     "reference_spmm",
+    preamble=_PREAMBLE,
+)
+
+_sddmm = cupy.ElementwiseKernel(
+    "raw int32 offsets, raw int32 columns, int32 rows, raw T x, raw T y, int64 width, int64 first",
+    "float64 exact, float64 scale",
+    """
+    int p = first + i;
+    long long left = locate(offsets, 0, rows, p) * width, right = columns[p] * width;
+    Tally tally;
+    for (int k = 0; k < width; ++k) tally.add(wide(x[left + k]) * wide(y[right + k]));
+    exact = tally.total, scale = tally.bound;
+    """,
+    "reference_sddmm",
     preamble=_PREAMBLE,
 )
 
@@ -72,6 +87,18 @@ def spmm_error(a: Csr, b: Array, c: Array) -> float:
         return exact, scale
 
     return largest_error(cupy, c, rows)
+
+
+def sddmm_error(x: Array, y: Array, s: Csr) -> float:
+    """The error of S as X·Yᵀ at its pattern."""
+
+    def entries(part: slice) -> tuple[Array, Array]:
+        exact, scale = _uninitialised(s.values[part])
+        dense = (x.ravel(), y.ravel(), x.shape[1])
+        _sddmm(s.offsets, s.columns, s.shape[0], *dense, part.start, exact, scale)
+        return exact, scale
+
+    return largest_error(cupy, s.values, entries)
 
 
 def square_error(a: Csr, c: Csr) -> float:

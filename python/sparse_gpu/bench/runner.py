@@ -19,7 +19,12 @@ from sparse_gpu.bench.spgemm import spgemm
 from sparse_gpu.bench.suite import Matrix, Subject
 from sparse_gpu.errors import DeviceError
 
-_ON_MATRIX = {"spmm": products.spmm, "spgemm": spgemm}
+_ON_MATRIX = {
+    "spmm": products.spmm,
+    "sddmm": products.sddmm,
+    "spmv": products.spmv,
+    "spgemm": spgemm,
+}
 
 
 def run(options: Options, subjects: list[Subject]) -> Results:

@@ -24,10 +24,10 @@ class Product(NamedTuple):
 
 
 PRODUCTS = (
-    Product("spmm", "f32", 32),
-    Product("spmm", "f32", 128, quick=True),
-    Product("spmm", "f32", 256),
+    *(Product("spmm", "f32", n, quick=n == 128) for n in (32, 128, 256)),
     Product("spmm", "f16", 128, quick=True),
+    *(Product("sddmm", "f32", n, quick=n == 128) for n in (32, 128, 256)),
+    Product("spmv", "f32", 1, quick=True),
     Product("spgemm", "f32", None, quick=True),
     *(Product("dot", "f16", n, quick=n in (16, 256)) for n in (16, 64, 256, 2048, 8192)),
 )
