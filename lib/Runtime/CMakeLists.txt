@@ -1,0 +1,36 @@
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+
+add_library(SparseGPURuntime SHARED
+  CacheDirectory.cpp
+  Context.cpp
+  Descriptors.cpp
+  Device.cpp
+  Memory.cpp
+  Products.cpp
+  SpGEMM.cpp
+  Host/HostDevice.cpp
+  Host/Products.cpp
+  Host/SpGEMM.cpp)
+target_include_directories(SparseGPURuntime PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(SparseGPURuntime PRIVATE Eigen3::Eigen)
+sparse_gpu_export_c_abi_only(SparseGPURuntime)
+
+if(SPARSE_GPU_WITH_CUDA)
+  find_package(CUDAToolkit 13.0 REQUIRED)
+  target_sources(SparseGPURuntime PRIVATE
+    CUDA/Arrays.cu
+    CUDA/CudaDevice.cpp
+    CUDA/Cusparse.cpp
+    CUDA/LibraryPlans.cpp
+    CUDA/Plan.cpp
+    CUDA/Selection.cpp
+    CUDA/SpGEMM.cpp
+    CUDA/Structure.cu)
+  target_compile_definitions(SparseGPURuntime PRIVATE SPARSE_GPU_WITH_CUDA)
+  target_compile_options(SparseGPURuntime PRIVATE
+    $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
+  target_link_libraries(SparseGPURuntime PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+  # Where dlopen looks for cuSPARSE, after LD_LIBRARY_PATH.
+  set_target_properties(SparseGPURuntime PROPERTIES
+    BUILD_RPATH "${CUDAToolkit_LIBRARY_DIR};/usr/local/cuda/lib64")
+endif()

@@ -1,0 +1,65 @@
+//===- CudaDevice.h - A GPU as one context sees it --------------*- C++ -*-===//
+
+#ifndef SPARSE_GPU_LIB_RUNTIME_CUDA_CUDADEVICE_H
+#define SPARSE_GPU_LIB_RUNTIME_CUDA_CUDADEVICE_H
+
+#include "../Device.h"
+
+#include <cuda_runtime_api.h>
+
+struct cusparseContext;
+
+namespace sgpu::gpu {
+
+/// Fails unless `error` is success. `doing` completes "... failed".
+void check(cudaError_t error, const char *doing);
+
+class CudaDevice final : public Device {
+public:
+  explicit CudaDevice(int32_t requestedOrdinal);
+  ~CudaDevice() override;
+
+  cudaStream_t stream = nullptr;
+  int multiprocessors = 0;
+  int64_t l2Bytes = 0, sharedBytesPerBlock = 0;
+
+  /// This context's cuSPARSE handle, bound to the stream.
+  cusparseContext *cusparse();
+  bool isCapturing() const;
+  /// Analysis waits for the GPU and allocates, which a graph cannot hold.
+  void refuseCapture() const;
+
+  template <typename T>
+  T download(const T *memory) {
+    T value;
+    copy(&value, memory, sizeof value);
+    return value;
+  }
+
+  int enter() override;
+  void leave(int previous) noexcept override;
+  void setStream(void *newStream) override;
+  void synchronize() override;
+  void trim() override;
+  void *allocate(int64_t bytes) override;
+  void release(void *memory) noexcept override;
+  void copy2D(void *to, int64_t toPitch, const void *from, int64_t fromPitch,
+              int64_t bytes, int64_t count) override;
+  void fill(void *memory, int64_t count, const void *value,
+            int64_t valueBytes) override;
+  void launch(const SgpuKernel &kernel, const LaunchShape &shape,
+              void **parameters) override;
+  Structure inspect(const SgpuCsr &csr) override;
+  void multiply(const ProductCall &call) override;
+  std::unique_ptr<SpGEMMJob> startSpGEMM(const Factor &a,
+                                         const Factor &b) override;
+  OwnedCsr spgemm(const Factor &a, const Factor &b) override;
+
+private:
+  cudaMemPool_t pool = nullptr;
+  cusparseContext *cusparseHandle = nullptr;
+};
+
+} // namespace sgpu::gpu
+
+#endif // SPARSE_GPU_LIB_RUNTIME_CUDA_CUDADEVICE_H

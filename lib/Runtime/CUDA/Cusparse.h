@@ -1,0 +1,76 @@
+//===- Cusparse.h - cuSPARSE, loaded on first use ---------------*- C++ -*-===//
+
+#ifndef SPARSE_GPU_LIB_RUNTIME_CUDA_CUSPARSE_H
+#define SPARSE_GPU_LIB_RUNTIME_CUDA_CUSPARSE_H
+
+#include "../Device.h"
+
+#include <cusparse.h>
+
+#define SGPU_CUSPARSE_FUNCTIONS(X)                                             \
+  X(Create)                                                                    \
+  X(Destroy)                                                                   \
+  X(SetStream)                                                                 \
+  X(GetErrorString)                                                            \
+  X(CreateCsr)                                                                 \
+  X(CsrSetPointers)                                                            \
+  X(SpMatGetSize)                                                              \
+  X(DestroySpMat)                                                              \
+  X(CreateDnMat)                                                               \
+  X(DnMatSetValues)                                                            \
+  X(DestroyDnMat)                                                              \
+  X(CreateDnVec)                                                               \
+  X(DnVecSetValues)                                                            \
+  X(DestroyDnVec)                                                              \
+  X(SpMM_bufferSize)                                                           \
+  X(SpMM_preprocess)                                                           \
+  X(SpMM)                                                                      \
+  X(SpMV_bufferSize)                                                           \
+  X(SpMV_preprocess)                                                           \
+  X(SpMV)                                                                      \
+  X(SDDMM_bufferSize)                                                          \
+  X(SDDMM_preprocess)                                                          \
+  X(SDDMM)                                                                     \
+  X(SpGEMM_createDescr)                                                        \
+  X(SpGEMM_destroyDescr)                                                       \
+  X(SpGEMM_workEstimation)                                                     \
+  X(SpGEMM_estimateMemory)                                                     \
+  X(SpGEMM_compute)                                                            \
+  X(SpGEMM_copy)
+
+namespace sgpu::gpu {
+
+struct Cusparse {
+  /// Fails if the library is missing.
+  static const Cusparse &get();
+
+#define SGPU_DECLARE(name) decltype(&cusparse##name) name;
+  SGPU_CUSPARSE_FUNCTIONS(SGPU_DECLARE)
+#undef SGPU_DECLARE
+};
+
+/// Fails unless `status` is success. A lack of resources is out of memory.
+void check(cusparseStatus_t status, const char *function);
+
+struct DestroyDescriptor {
+  void operator()(cusparseSpMatDescr_t descriptor) const;
+  void operator()(cusparseDnMatDescr_t descriptor) const;
+  void operator()(cusparseDnVecDescr_t descriptor) const;
+  void operator()(cusparseSpGEMMDescr_t descriptor) const;
+};
+
+template <typename Pointer>
+using Owned =
+    std::unique_ptr<std::remove_pointer_t<Pointer>, DestroyDescriptor>;
+
+Owned<cusparseSpMatDescr_t> describe(const SgpuCsr &csr);
+Owned<cusparseDnMatDescr_t> describe(const Dense &matrix);
+Owned<cusparseDnVecDescr_t> describeVector(const Dense &vector);
+
+cudaDataType toCusparse(SgpuType type);
+cusparseOperation_t toCusparse(SgpuMode mode);
+cusparseSpMMAlg_t toCusparse(SgpuSpMMAlg alg);
+
+} // namespace sgpu::gpu
+
+#endif // SPARSE_GPU_LIB_RUNTIME_CUDA_CUSPARSE_H

@@ -1,0 +1,167 @@
+//===- LibraryPlans.cpp - spmm, spmv and sddmm through cuSPARSE -----------===//
+//
+// Preprocessing ties one buffer to a descriptor, so each plan has its own.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Cusparse.h"
+#include "Plan.h"
+
+using namespace sgpu;
+using namespace sgpu::gpu;
+
+namespace {
+/// `Derived::invoke(function, device, call, last)` calls one of the three
+/// functions of its product, whose arguments differ only in the last.
+template <typename Derived>
+class LibraryPlan : public Plan {
+protected:
+  explicit LibraryPlan(const ProductCall &call)
+      : sparse(describe(call.sparse->csr)) {}
+
+  template <typename Size, typename Preprocess>
+  void prepare(CudaDevice &device, const ProductCall &call, Size size,
+               Preprocess preprocess) {
+    auto &self = static_cast<Derived &>(*this);
+    size_t bytes = 0;
+    self.invoke(size, device, call, &bytes);
+    buffer = Buffer(device, static_cast<int64_t>(bytes));
+    self.invoke(preprocess, device, call, buffer.get());
+  }
+
+  const Cusparse &api = Cusparse::get();
+  Owned<cusparseSpMatDescr_t> sparse;
+  Buffer buffer;
+};
+
+class SpMMPlan : public LibraryPlan<SpMMPlan> {
+public:
+  SpMMPlan(CudaDevice &device, const ProductCall &call, cusparseSpMMAlg_t alg)
+      : LibraryPlan(call), alg(alg),
+        b(describe(call.conjugateFirst ? call.first.transposed() : call.first)),
+        c(describe(call.second)) {
+    prepare(device, call, api.SpMM_bufferSize, api.SpMM_preprocess);
+  }
+
+  void run(CudaDevice &device, const ProductCall &call) override {
+    check(api.DnMatSetValues(b.get(), call.first.values), "setting B");
+    check(api.DnMatSetValues(c.get(), call.second.values), "setting C");
+    invoke(api.SpMM, device, call, buffer.get());
+  }
+
+  template <typename Function, typename Last>
+  void invoke(Function function, CudaDevice &device, const ProductCall &call,
+              Last last) {
+    check(function(device.cusparse(), toCusparse(call.sparseMode),
+                   toCusparse(call.conjugateFirst ? SGPU_CONJUGATE_TRANSPOSE
+                                                  : SGPU_NON_TRANSPOSE),
+                   &call.alpha, sparse.get(), b.get(), &call.beta, c.get(),
+                   toCusparse(computeTypeOf(call.second.type)), alg, last),
+          "cusparseSpMM");
+  }
+
+private:
+  cusparseSpMMAlg_t alg;
+  Owned<cusparseDnMatDescr_t> b, c;
+};
+
+class SpMVPlan : public LibraryPlan<SpMVPlan> {
+public:
+  SpMVPlan(CudaDevice &device, const ProductCall &call, cusparseSpMVAlg_t alg)
+      : LibraryPlan(call), alg(alg), x(describeVector(call.first)),
+        y(describeVector(call.second)) {
+    prepare(device, call, api.SpMV_bufferSize, api.SpMV_preprocess);
+  }
+
+  void run(CudaDevice &device, const ProductCall &call) override {
+    check(api.DnVecSetValues(x.get(), call.first.values), "setting x");
+    check(api.DnVecSetValues(y.get(), call.second.values), "setting y");
+    invoke(api.SpMV, device, call, buffer.get());
+  }
+
+  template <typename Function, typename Last>
+  void invoke(Function function, CudaDevice &device, const ProductCall &call,
+              Last last) {
+    check(function(device.cusparse(), toCusparse(call.sparseMode), &call.alpha,
+                   sparse.get(), x.get(), &call.beta, y.get(),
+                   toCusparse(computeTypeOf(call.second.type)), alg, last),
+          "cusparseSpMV");
+  }
+
+private:
+  cusparseSpMVAlg_t alg;
+  Owned<cusparseDnVecDescr_t> x, y;
+};
+
+class SDDMMPlan : public LibraryPlan<SDDMMPlan> {
+public:
+  SDDMMPlan(CudaDevice &device, const ProductCall &call)
+      : LibraryPlan(call), a(describe(call.first)), b(describe(call.second)) {
+    prepare(device, call, api.SDDMM_bufferSize, api.SDDMM_preprocess);
+  }
+
+  void run(CudaDevice &device, const ProductCall &call) override {
+    check(api.DnMatSetValues(a.get(), call.first.values), "setting A");
+    check(api.DnMatSetValues(b.get(), call.second.values), "setting B");
+    invoke(api.SDDMM, device, call, buffer.get());
+  }
+
+  template <typename Function, typename Last>
+  void invoke(Function function, CudaDevice &device, const ProductCall &call,
+              Last last) {
+    check(function(device.cusparse(), CUSPARSE_OPERATION_NON_TRANSPOSE,
+                   CUSPARSE_OPERATION_NON_TRANSPOSE, &call.alpha, a.get(),
+                   b.get(), &call.beta, sparse.get(),
+                   toCusparse(computeTypeOf(call.sparse->csr.valueType)),
+                   CUSPARSE_SDDMM_ALG_DEFAULT, last),
+          "cusparseSDDMM");
+  }
+
+private:
+  Owned<cusparseDnMatDescr_t> a, b;
+};
+} // namespace
+
+std::vector<Candidate> gpu::getLibraryCandidates(CudaDevice &device,
+                                                 const ProductCall &call) {
+  std::vector<Candidate> candidates;
+  auto add = [&](const char *name, auto make) {
+    candidates.push_back({concat("cusparse_", name), make});
+  };
+  if (call.product == Product::SDDMM) {
+    add("default", [&] { return std::make_unique<SDDMMPlan>(device, call); });
+    return candidates;
+  }
+
+  bool deterministic = call.strategy.deterministic;
+  bool transposed = call.sparseMode != SGPU_NON_TRANSPOSE;
+  // cusparseSpMV has faulted on a vector that is not 16-byte aligned.
+  if (call.product == Product::SpMV && alignmentOf(call.first) == 16 &&
+      alignmentOf(call.second) == 16) {
+    auto addSpMV = [&](const char *name, cusparseSpMVAlg_t alg) {
+      add(name,
+          [&, alg] { return std::make_unique<SpMVPlan>(device, call, alg); });
+    };
+    if (!deterministic)
+      addSpMV("csr_alg1", CUSPARSE_SPMV_CSR_ALG1);
+    if (!transposed)
+      addSpMV("csr_alg2", CUSPARSE_SPMV_CSR_ALG2);
+    return candidates;
+  }
+
+  Operand b = {call.first.type, call.first.rows, call.first.cols,
+               call.conjugateFirst ? SGPU_CONJUGATE_TRANSPOSE
+                                   : SGPU_NON_TRANSPOSE};
+  SgpuSpMMAlg named = call.strategy.spmmAlg;
+  for (SgpuSpMMAlg alg : {SGPU_SPMM_DEFAULT, SGPU_SPMM_CSR_ALG1,
+                          SGPU_SPMM_CSR_ALG2, SGPU_SPMM_CSR_ALG3}) {
+    if ((named != SGPU_SPMM_DEFAULT && alg != named) ||
+        (deterministic && !spmmAlgRules[alg].deterministic) ||
+        checkSpMMAlg(alg, call.sparse->operand(call.sparseMode), b, false))
+      continue;
+    add(spmmAlgRules[alg].name, [&, alg] {
+      return std::make_unique<SpMMPlan>(device, call, toCusparse(alg));
+    });
+  }
+  return candidates;
+}

@@ -1,0 +1,67 @@
+//===- Parallel.cuh - Loops and searches for analysis kernels ---*- C++ -*-===//
+
+#ifndef SPARSE_GPU_LIB_RUNTIME_CUDA_PARALLEL_CUH
+#define SPARSE_GPU_LIB_RUNTIME_CUDA_PARALLEL_CUH
+
+#include "CudaDevice.h"
+
+namespace sgpu::gpu {
+
+template <typename Body>
+__global__ void forEachKernel(int64_t count, Body body) {
+  int64_t step = static_cast<int64_t>(gridDim.x) * blockDim.x;
+  for (int64_t i = static_cast<int64_t>(blockIdx.x) * blockDim.x + threadIdx.x;
+       i < count; i += step)
+    body(i);
+}
+
+/// Runs `body(i)` on the GPU for i in [0, count).
+template <typename Body>
+void forEach(CudaDevice &device, int64_t count, Body body) {
+  constexpr int threads = 256;
+  if (count == 0)
+    return;
+  auto blocks = static_cast<unsigned>(
+      std::min<int64_t>((count + threads - 1) / threads, 1 << 20));
+  forEachKernel<<<blocks, threads, 0, device.stream>>>(count, body);
+  check(cudaGetLastError(), "launching an analysis kernel");
+}
+
+/// Runs a CUB algorithm: `algorithm(scratch, bytes)`, once to size and once to
+/// run.
+template <typename Algorithm>
+void runCub(CudaDevice &device, Algorithm algorithm) {
+  size_t bytes = 0;
+  check(algorithm(nullptr, bytes), "analysing the matrix");
+  Buffer scratch(device, static_cast<int64_t>(bytes));
+  check(algorithm(scratch.get(), bytes), "analysing the matrix");
+}
+
+/// How many of the `count` ascending elements are less than `value`.
+template <typename T, typename V>
+__device__ int64_t countBelow(const T *elements, int64_t count, V value) {
+  int64_t low = 0;
+  while (low < count) {
+    int64_t middle = low + (count - low) / 2;
+    if (elements[middle] < value)
+      low = middle + 1;
+    else
+      count = middle;
+  }
+  return low;
+}
+
+/// The row that holds the entry at `position`.
+template <typename Index>
+__device__ int64_t rowOf(const Index *offsets, int64_t rows, int64_t position) {
+  return countBelow(offsets, rows, position + 1) - 1;
+}
+
+/// The bits that tell apart the numbers below `limit`.
+inline int bitsBelow(int64_t limit) {
+  return limit <= 2 ? 1 : 64 - __builtin_clzll(limit - 1);
+}
+
+} // namespace sgpu::gpu
+
+#endif // SPARSE_GPU_LIB_RUNTIME_CUDA_PARALLEL_CUH

@@ -1,0 +1,90 @@
+//===- Plan.cpp - Keeping a matrix's plans --------------------------------===//
+
+#include "Plan.h"
+#include "Arrays.h"
+
+#include <algorithm>
+#include <list>
+#include <tuple>
+
+using namespace sgpu;
+using namespace sgpu::gpu;
+
+static auto keyOf(const Dense &dense) {
+  return std::tuple(dense.type, dense.rows, dense.cols, dense.rowMajor,
+                    dense.ld, alignmentOf(dense));
+}
+
+static auto keyOf(const CudaDevice *device, const ProductCall &call) {
+  const SgpuStrategy &strategy = call.strategy;
+  return std::tuple(device, call.product, call.sparseMode, call.conjugateFirst,
+                    keyOf(call.first), keyOf(call.second), strategy.backend,
+                    strategy.spmmAlg, strategy.deterministic);
+}
+
+namespace {
+class PlanCache : public Plans {
+public:
+  std::shared_ptr<Plan> get(CudaDevice &device, const ProductCall &call) {
+    Key key = keyOf(&device, call);
+    auto found = std::find_if(entries.begin(), entries.end(),
+                              [&](const Entry &it) { return it.key == key; });
+    if (found != entries.end()) {
+      entries.splice(entries.begin(), entries, found);
+      return found->plan;
+    }
+    device.refuseCapture();
+    entries.push_front(
+        {key, device.shared_from_this(), selectPlan(device, call)});
+    if (entries.size() > capacity)
+      entries.pop_back();
+    return entries.front().plan;
+  }
+
+private:
+  static constexpr size_t capacity = 64;
+  using Key = decltype(keyOf(nullptr, ProductCall()));
+  struct Entry {
+    Key key;
+    /// Keeps another device from taking the address in the key.
+    std::shared_ptr<Device> device;
+    std::shared_ptr<Plan> plan;
+  };
+  /// The most recently used first.
+  std::list<Entry> entries;
+};
+} // namespace
+
+static void runPlanned(CudaDevice &device, const ProductCall &call) {
+  std::shared_ptr<Plan> plan;
+  {
+    SgpuSpMat &matrix = *call.sparse;
+    std::lock_guard lock(matrix.mutex);
+    if (!matrix.plans)
+      matrix.plans = std::make_unique<PlanCache>();
+    plan = static_cast<PlanCache &>(*matrix.plans).get(device, call);
+  }
+  plan->run(device, call);
+}
+
+void CudaDevice::multiply(const ProductCall &call) {
+  const SgpuCsr &csr = call.sparse->csr;
+  if (call.product == Product::SDDMM) {
+    if (call.first.cols > 0)
+      return runPlanned(*this, call);
+    return scale(*this, {csr.valueType, csr.values, csr.nnz, 1, true, 1},
+                 call.beta);
+  }
+  if (csr.nnz == 0)
+    return scale(*this, call.second, call.beta);
+
+  // From 1,048,561 columns cuSPARSE reports success and gives wrong values.
+  constexpr int64_t widest = 1 << 18;
+  for (int64_t first = 0; first < call.second.cols; first += widest) {
+    int64_t count = std::min(widest, call.second.cols - first);
+    ProductCall slice = call;
+    slice.first = call.first.sliceColumns(first, count);
+    slice.second = call.second.sliceColumns(first, count);
+    runPlanned(*this, slice);
+  }
+}

@@ -1,0 +1,44 @@
+//===- Plan.h - One way to run a product on one matrix ----------*- C++ -*-===//
+
+#ifndef SPARSE_GPU_LIB_RUNTIME_CUDA_PLAN_H
+#define SPARSE_GPU_LIB_RUNTIME_CUDA_PLAN_H
+
+#include "../Descriptors.h"
+#include "CudaDevice.h"
+
+#include <functional>
+#include <vector>
+
+namespace sgpu::gpu {
+
+/// Serves the calls of one context that differ only in scalars, in the values
+/// of the operands, and in the dense ones' addresses (not their alignment).
+class Plan {
+public:
+  virtual ~Plan() = default;
+  /// Neither allocates nor waits.
+  virtual void run(CudaDevice &device, const ProductCall &call) = 0;
+};
+
+/// A plan that has yet to be made.
+struct Candidate {
+  std::string name;
+  std::function<std::unique_ptr<Plan>()> make;
+};
+
+/// cuSPARSE's algorithms that suit the call, the usual one first.
+std::vector<Candidate> getLibraryCandidates(CudaDevice &device,
+                                            const ProductCall &call);
+
+/// Chooses among the candidates that the call's strategy allows.
+std::unique_ptr<Plan> selectPlan(CudaDevice &device, const ProductCall &call);
+
+/// The largest power of two, up to 16, that divides an operand's address.
+inline int alignmentOf(const Dense &dense) {
+  uintptr_t address = reinterpret_cast<uintptr_t>(dense.values) | 16;
+  return static_cast<int>(address & -address);
+}
+
+} // namespace sgpu::gpu
+
+#endif // SPARSE_GPU_LIB_RUNTIME_CUDA_PLAN_H

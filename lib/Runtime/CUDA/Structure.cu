@@ -1,0 +1,113 @@
+//===- Structure.cu - Inspecting and transposing a pattern ----------------===//
+
+#include "Arrays.h"
+#include "Parallel.cuh"
+
+#include <cooperative_groups.h>
+#include <cooperative_groups/reduce.h>
+#include <cub/device/device_radix_sort.cuh>
+
+using namespace sgpu;
+using namespace sgpu::gpu;
+namespace cg = cooperative_groups;
+
+/// What the inspection's threads agree on, through atomics.
+struct Findings {
+  using Count = unsigned long long;
+  /// The complement of the first bad position, so that 0 means none.
+  Count badOffset, badColumn;
+  Count longestRow;
+  /// Places where a column is not above the one before it, and how many of
+  /// those are the start of a row.
+  Count descents, descentsBetweenRows;
+};
+
+static __device__ void count(Findings::Count &total, bool happened) {
+  cg::coalesced_group active = cg::coalesced_threads();
+  int found = __popc(active.ballot(happened));
+  if (found > 0 && active.thread_rank() == 0)
+    atomicAdd(&total, static_cast<Findings::Count>(found));
+}
+
+template <typename Index>
+static void inspectIndices(CudaDevice &device, const SgpuCsr csr,
+                           Findings *found) {
+  const auto *offsets = static_cast<const Index *>(csr.offsets);
+  const auto *columns = static_cast<const Index *>(csr.columns);
+  forEach(device, csr.rows + 1, [=] __device__(int64_t row) {
+    int64_t offset = offsets[row], previous = row == 0 ? 0 : offsets[row - 1];
+    bool bad = offset < previous || offset > (row == 0 ? 0 : csr.nnz) ||
+               (row == csr.rows && offset != csr.nnz);
+    if (bad)
+      atomicMax(&found->badOffset, ~static_cast<Findings::Count>(row));
+    // The end of a row with entries, and so the start of the next such row.
+    bool between =
+        !bad && previous >= 0 && previous < offset && offset < csr.nnz;
+    count(found->descentsBetweenRows,
+          between && columns[offset - 1] >= columns[offset]);
+    cg::coalesced_group active = cg::coalesced_threads();
+    Findings::Count length = bad ? 0 : offset - previous;
+    length = cg::reduce(active, length, cg::greater<Findings::Count>());
+    if (active.thread_rank() == 0)
+      atomicMax(&found->longestRow, length);
+  });
+  forEach(device, csr.nnz, [=] __device__(int64_t at) {
+    int64_t column = columns[at];
+    if (column < 0 || column >= csr.cols)
+      atomicMax(&found->badColumn, ~static_cast<Findings::Count>(at));
+    count(found->descents, at > 0 && columns[at - 1] >= column);
+  });
+}
+
+Structure CudaDevice::inspect(const SgpuCsr &csr) {
+  refuseCapture();
+  Buffer shared(*this, sizeof(Findings));
+  check(cudaMemsetAsync(shared.get(), 0, sizeof(Findings), stream), "clearing");
+  withIndexType(csr.indexType, [&](auto index) {
+    inspectIndices<decltype(index)>(*this, csr, shared.get<Findings>());
+  });
+  Findings found = download(shared.get<Findings>());
+  return {static_cast<int64_t>(~found.badOffset),
+          static_cast<int64_t>(~found.badColumn),
+          found.descents == found.descentsBetweenRows,
+          static_cast<int64_t>(found.longestRow)};
+}
+
+/// A stable sort of the entries by column. Index is unsigned.
+template <typename Index>
+static void sortByColumn(CudaDevice &device, const SgpuCsr from,
+                         const SgpuCsr to, Index *positions) {
+  Buffer sortedBuffer(device, from.nnz * bytesOf(from.indexType));
+  Index *sorted = sortedBuffer.get<Index>();
+  auto *rows = static_cast<Index *>(to.columns);
+  forEach(device, from.nnz,
+          [=] __device__(int64_t at) { rows[at] = static_cast<Index>(at); });
+  runCub(device, [&](void *scratch, size_t &bytes) {
+    return cub::DeviceRadixSort::SortPairs(
+        scratch, bytes, static_cast<const Index *>(from.columns), sorted, rows,
+        positions, static_cast<Index>(from.nnz), 0, bitsBelow(from.cols),
+        device.stream);
+  });
+  using Signed = std::make_signed_t<Index>;
+  forEach(device, from.nnz, [=] __device__(int64_t at) {
+    rows[at] = static_cast<Index>(rowOf(
+        static_cast<const Signed *>(from.offsets), from.rows, positions[at]));
+  });
+  forEach(device, to.rows + 1, [=] __device__(int64_t column) {
+    static_cast<Index *>(to.offsets)[column] = static_cast<Index>(
+        countBelow(sorted, from.nnz, static_cast<Index>(column)));
+  });
+}
+
+Transposition sgpu::gpu::transposePattern(CudaDevice &device,
+                                          const SgpuCsr &csr) {
+  SgpuCsr shape = csr;
+  std::swap(shape.rows, shape.cols);
+  Transposition result = {OwnedCsr(device, shape),
+                          Buffer(device, csr.nnz * bytesOf(csr.indexType))};
+  withIndexType(csr.indexType, [&](auto index) {
+    sortByColumn(device, csr, result.matrix.csr,
+                 result.positions.get<std::make_unsigned_t<decltype(index)>>());
+  });
+  return result;
+}

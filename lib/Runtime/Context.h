@@ -1,0 +1,88 @@
+//===- Context.h - The caller's device, status and call ---------*- C++ -*-===//
+
+#ifndef SPARSE_GPU_LIB_RUNTIME_CONTEXT_H
+#define SPARSE_GPU_LIB_RUNTIME_CONTEXT_H
+
+#include "Device.h"
+
+#include <unordered_map>
+
+struct SgpuCall {
+  using Destroy = void (*)(sgpu::Device &, void *);
+
+  SgpuContext *context;
+  /// The call that was running on this thread before.
+  SgpuCall *outer;
+  std::unordered_map<void *, Destroy> owned;
+};
+
+struct SgpuContext {
+  /// Null where the device is missing; the status then never clears.
+  std::shared_ptr<sgpu::Device> device;
+  SgpuStatus status = SGPU_SUCCESS;
+  std::string message;
+  /// Whether the message starts with a source location.
+  bool located = false;
+  /// Whether nobody will read the status.
+  bool unattended = false;
+  std::string takenNotes;
+  SgpuCall *call = nullptr;
+
+  /// Keeps the exception in flight, unless an earlier failure is kept.
+  void keepFailure() noexcept;
+
+  /// Gives a new resource to the running call, if there is one.
+  void adopt(void *resource, SgpuCall::Destroy destroy);
+  /// Refuses to let a running call change what it did not create.
+  void checkOwned(void *resource, const char *action) const;
+  /// Takes a resource that is about to be freed from the running call.
+  void disown(void *resource, const char *action);
+
+  template <typename T>
+  T *adopt(std::unique_ptr<T> object) {
+    T *pointer = object.release();
+    adopt(pointer,
+          [](sgpu::Device &, void *dead) { delete static_cast<T *>(dead); });
+    return pointer;
+  }
+};
+
+namespace sgpu {
+
+/// Runs `body` on the device, even after a failure, and keeps what it throws.
+template <typename Body>
+SgpuStatus guardRelease(SgpuContext *context, Body body) noexcept {
+  if (!context)
+    return SGPU_INVALID_ARGUMENT;
+  if (!context->device)
+    return context->status;
+  try {
+    DeviceScope scope(*context->device);
+    body(*context->device);
+  } catch (...) {
+    context->keepFailure();
+  }
+  return context->status;
+}
+
+/// The same, but skipped after a failure.
+template <typename Body>
+SgpuStatus guard(SgpuContext *context, Body body) noexcept {
+  if (context && context->status != SGPU_SUCCESS)
+    return context->status;
+  return guardRelease(context, body);
+}
+
+template <typename T>
+SgpuStatus destroyDescriptor(SgpuContext *context, T *descriptor) noexcept {
+  return guardRelease(context, [&](Device &) {
+    if (!descriptor)
+      return;
+    context->disown(descriptor, "destroys a descriptor");
+    delete descriptor;
+  });
+}
+
+} // namespace sgpu
+
+#endif // SPARSE_GPU_LIB_RUNTIME_CONTEXT_H

@@ -1,0 +1,228 @@
+//===- Device.h - What the host and CUDA both implement ---------*- C++ -*-===//
+//
+// The layer above has checked every operand, so a device only computes.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SPARSE_GPU_LIB_RUNTIME_DEVICE_H
+#define SPARSE_GPU_LIB_RUNTIME_DEVICE_H
+
+#include "Failure.h"
+#include "sparse-gpu-rt/Rules.h"
+
+#include <cstring>
+#include <memory>
+#include <utility>
+
+namespace sgpu {
+
+class Device;
+
+/// Device memory, freed in the order of the stream that allocated it.
+class Buffer {
+public:
+  Buffer() = default;
+  Buffer(Device &device, int64_t bytes);
+
+  template <typename T = void>
+  T *get() const {
+    return static_cast<T *>(memory.get());
+  }
+  int64_t size() const { return bytes; }
+
+private:
+  struct Release {
+    std::shared_ptr<Device> device;
+    void operator()(void *memory) const;
+  };
+  std::unique_ptr<void, Release> memory;
+  int64_t bytes = 0;
+};
+
+/// A CSR matrix with the memory of its arrays.
+struct OwnedCsr {
+  OwnedCsr() = default;
+  /// Allocates arrays for the types and sizes of `shape`.
+  OwnedCsr(Device &device, const SgpuCsr &shape);
+
+  SgpuCsr csr{};
+  Buffer offsets, columns, values;
+};
+
+/// A dense matrix, or a vector as one column.
+struct Dense {
+  SgpuType type;
+  void *values;
+  int64_t rows, cols;
+  bool rowMajor;
+  /// The stride that is not 1.
+  int64_t ld;
+
+  int64_t rowStride() const { return rowMajor ? ld : 1; }
+  int64_t colStride() const { return rowMajor ? 1 : ld; }
+  Dense transposed() const { return {type, values, cols, rows, !rowMajor, ld}; }
+  Dense sliceColumns(int64_t first, int64_t count) const {
+    Dense slice = *this;
+    slice.values =
+        static_cast<char *>(values) + first * colStride() * bytesOf(type);
+    slice.cols = count;
+    return slice;
+  }
+};
+
+/// The bytes of alpha or beta, in the compute type.
+struct Scalar {
+  alignas(16) std::array<char, 16> bytes{};
+
+  static Scalar of(SgpuType computeType, int number);
+
+  template <typename T>
+  T as() const {
+    T value;
+    std::memcpy(static_cast<void *>(&value), bytes.data(), sizeof value);
+    return value;
+  }
+};
+
+/// One spmm, spmv or sddmm. The dense operands' modes are already applied.
+struct ProductCall {
+  Product product;
+  SgpuStrategy strategy;
+  SgpuSpMat *sparse;
+  SgpuMode sparseMode;
+  /// The two dense operands, in the order of A, B, C.
+  Dense first, second;
+  bool conjugateFirst;
+  Scalar alpha, beta;
+};
+
+/// What one pass over a matrix's indices finds.
+struct Structure {
+  /// The first bad offset and column index; -1 if there is none.
+  int64_t badOffset = -1, badColumn = -1;
+  /// Whether the columns of every row strictly ascend.
+  bool sorted = true;
+  int64_t longestRow = 0;
+};
+
+struct Factor {
+  SgpuCsr csr;
+  SgpuMode mode;
+  bool sorted;
+
+  Operand operand() const { return {csr.valueType, csr.rows, csr.cols, mode}; }
+};
+
+/// The types and sizes of op(A) * op(B) with `nnz` entries, without arrays.
+SgpuCsr productShape(const Factor &a, const Factor &b, int64_t nnz);
+
+/// One SpGEMM, step by step. The defaults suit a job that needs no buffers.
+class SpGEMMJob {
+public:
+  virtual ~SpGEMMJob() = default;
+  virtual int64_t bufferBytes(SgpuSpGEMMKind) { return 0; }
+  virtual void estimate(void * /*buffer*/, int64_t /*bytes*/) {}
+  /// Returns the number of entries of the product.
+  virtual int64_t compute(void *buffer, int64_t bytes) = 0;
+  virtual void copy(const SgpuCsr &result) = 0;
+};
+
+struct LaunchShape {
+  std::array<int64_t, 3> grid, block;
+  int32_t sharedBytes;
+};
+
+/// What a program's slot points to, once its kernel or global is on a device.
+struct Resident {
+  virtual ~Resident() = default;
+};
+
+/// A device as one context sees it: with its own stream and library handles.
+class Device : public std::enable_shared_from_this<Device> {
+public:
+  virtual ~Device() = default;
+
+  SgpuDevice kind = SGPU_DEVICE_HOST;
+  int32_t ordinal = 0, computeCapability = 0;
+  std::string name;
+  /// SgpuContextFlags.
+  uint32_t flags = 0;
+  std::string notes;
+
+  template <typename... Parts>
+  void note(const Parts &...parts) {
+    if (flags & SGPU_CONTEXT_EXPLAIN)
+      notes += concat(parts..., "\n");
+  }
+
+  /// Makes this the thread's GPU, and returns what `leave` needs to undo that.
+  virtual int enter() { return 0; }
+  virtual void leave(int) noexcept {}
+
+  virtual void setStream(void *stream) = 0;
+  virtual void synchronize() {}
+  virtual void trim() {}
+
+  virtual void *allocate(int64_t bytes) = 0;
+  virtual void release(void *memory) noexcept = 0;
+  virtual void copy2D(void *to, int64_t toPitch, const void *from,
+                      int64_t fromPitch, int64_t bytes, int64_t count) = 0;
+  void copy(void *to, const void *from, int64_t bytes) {
+    if (bytes > 0)
+      copy2D(to, bytes, from, bytes, bytes, 1);
+  }
+  virtual void fill(void *memory, int64_t count, const void *value,
+                    int64_t valueBytes) = 0;
+
+  virtual void launch(const SgpuKernel &kernel, const LaunchShape &shape,
+                      void **parameters) = 0;
+
+  virtual Structure inspect(const SgpuCsr &csr) = 0;
+  /// The output is not empty.
+  virtual void multiply(const ProductCall &call) = 0;
+  /// In these two, both factors have entries.
+  virtual std::unique_ptr<SpGEMMJob> startSpGEMM(const Factor &a,
+                                                 const Factor &b) = 0;
+  virtual OwnedCsr spgemm(const Factor &a, const Factor &b) = 0;
+};
+
+/// Keeps a device current on the thread.
+class DeviceScope {
+public:
+  explicit DeviceScope(Device &device)
+      : device(device), previous(device.enter()) {}
+  ~DeviceScope() { device.leave(previous); }
+  DeviceScope(const DeviceScope &) = delete;
+  DeviceScope &operator=(const DeviceScope &) = delete;
+
+private:
+  Device &device;
+  int previous;
+};
+
+/// The object in a program's slot, which `make` creates on first use. Of two
+/// threads that both make one, the first wins.
+template <typename T, typename Make>
+T &getResident(void **slot, Make make) {
+  void *current = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
+  if (!current) {
+    std::unique_ptr<Resident> made = make();
+    if (__atomic_compare_exchange_n(slot, &current, made.get(), false,
+                                    __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+      current = made.release();
+  }
+  return static_cast<T &>(*static_cast<Resident *>(current));
+}
+
+/// Calls `f` with a value of the C++ type of an index type.
+template <typename F>
+auto withIndexType(SgpuType type, F f) {
+  return type == SGPU_I32 ? f(int32_t()) : f(int64_t());
+}
+
+std::shared_ptr<Device> createHostDevice();
+std::shared_ptr<Device> createCudaDevice(int32_t ordinal);
+
+} // namespace sgpu
+
+#endif // SPARSE_GPU_LIB_RUNTIME_DEVICE_H

@@ -1,0 +1,51 @@
+//===- Host.h - The products on the CPU -------------------------*- C++ -*-===//
+//
+// They add up in double or int64_t, so they can serve as the GPU's reference.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SPARSE_GPU_LIB_RUNTIME_HOST_HOST_H
+#define SPARSE_GPU_LIB_RUNTIME_HOST_HOST_H
+
+#include "../Device.h"
+
+#include <complex>
+
+namespace sgpu::host {
+
+void multiply(const ProductCall &call);
+std::unique_ptr<SpGEMMJob> startSpGEMM(const Factor &a, const Factor &b);
+
+template <typename T>
+inline constexpr bool isStdComplex = false;
+template <typename T>
+inline constexpr bool isStdComplex<std::complex<T>> = true;
+
+/// The type in which elements of type T are added up.
+template <typename T>
+using Wide = std::conditional_t<
+    isStdComplex<T>, std::complex<double>,
+    std::conditional_t<std::is_integral_v<T>, int64_t, double>>;
+
+template <typename T>
+T conjugateIf(bool conjugate, T value) {
+  if constexpr (isStdComplex<T>)
+    return conjugate ? std::conj(value) : value;
+  return value;
+}
+
+/// Calls `f(row, column, position)` for each entry, in the order stored.
+template <typename F>
+void forEachEntry(const SgpuCsr &csr, F f) {
+  withIndexType(csr.indexType, [&](auto index) {
+    const auto *offsets = static_cast<const decltype(index) *>(csr.offsets);
+    const auto *columns = static_cast<const decltype(index) *>(csr.columns);
+    for (int64_t row = 0; row < csr.rows; ++row)
+      for (int64_t at = offsets[row]; at < offsets[row + 1]; ++at)
+        f(row, static_cast<int64_t>(columns[at]), at);
+  });
+}
+
+} // namespace sgpu::host
+
+#endif // SPARSE_GPU_LIB_RUNTIME_HOST_HOST_H

@@ -1,0 +1,162 @@
+//===- SpGEMM.cpp - Checking SpGEMM and the order of its steps ------------===//
+
+#include "Context.h"
+#include "Descriptors.h"
+
+#include <tuple>
+
+using namespace sgpu;
+
+struct SgpuSpGEMMDescr {
+  enum Step : uint8_t { Estimate, Compute, Copy, Done };
+  using Operands = std::tuple<const SgpuSpMat *, SgpuMode, const SgpuSpMat *,
+                              SgpuMode, const SgpuSpMat *>;
+
+  /// Checks that `step` is due, on the operands of the steps before it.
+  void expect(Step step, const Device &current, const Operands &given) const {
+    constexpr std::array names = {"work estimation", "compute", "copy"};
+    if (next == Done)
+      refuse("this SpGEMM has finished; create another descriptor");
+    if (step != next)
+      refuse("the next step of this SpGEMM is ", names[next], ", not ",
+             names[step]);
+    if (job && given != operands)
+      refuse("every step of an SpGEMM must take the same matrices and modes");
+    if (job && &current != device.get())
+      refuse("every step of an SpGEMM must run in the same context");
+  }
+
+  Step next = Estimate;
+  Operands operands;
+  std::shared_ptr<Device> device;
+  std::unique_ptr<SpGEMMJob> job;
+  /// What the next step's buffer needs, once asked.
+  std::optional<int64_t> needed;
+  int64_t entries = 0;
+};
+
+namespace {
+/// The product when a factor has no entries.
+struct EmptyJob : SpGEMMJob {
+  explicit EmptyJob(Device &device) : device(device) {}
+  int64_t compute(void *, int64_t) override { return 0; }
+  void copy(const SgpuCsr &result) override {
+    const int64_t zero = 0;
+    device.fill(result.offsets, result.rows + 1, &zero,
+                bytesOf(result.indexType));
+  }
+  Device &device;
+};
+} // namespace
+
+/// Checks both factors, and C if there is one.
+static std::pair<Factor, Factor> getFactors(Device &device, SgpuSpMat *a,
+                                            SgpuMode modeA, SgpuSpMat *b,
+                                            SgpuMode modeB,
+                                            const SgpuSpMat *c) {
+  Operand left = use(device, a, "A").operand(modeA);
+  Operand right = use(device, b, "B").operand(modeB);
+  Operand result = c ? c->operand() : Operand{left.type, -1, -1};
+  if (auto violation = checkProduct(Product::SpGEMM, left, right, result))
+    refuse(violation->message);
+  if (b->csr.indexType != a->csr.indexType ||
+      (c && c->csr.indexType != a->csr.indexType))
+    refuse("the matrices' indices differ in width");
+  if (c == a || c == b)
+    refuse("the result would be written over an input");
+  return {{a->csr, modeA, a->getStructure(device, "A").sorted},
+          {b->csr, modeB, b->getStructure(device, "B").sorted}};
+}
+
+SgpuStatus sgpuSpGEMM(SgpuContext *context, SgpuSpMat *a, SgpuMode modeA,
+                      SgpuSpMat *b, SgpuMode modeB, SgpuSpMat **result) {
+  return guard(context, [&](Device &device) {
+    SgpuSpMat *&out = deref(result, "the result");
+    auto [left, right] = getFactors(device, a, modeA, b, modeB, nullptr);
+    OwnedCsr product;
+    if (left.csr.nnz == 0 || right.csr.nnz == 0) {
+      product = OwnedCsr(device, productShape(left, right, 0));
+      EmptyJob(device).copy(product.csr);
+    } else {
+      product = device.spgemm(left, right);
+    }
+    auto matrix = std::make_unique<SgpuSpMat>(device, product.csr);
+    matrix->storage = std::move(product);
+    out = context->adopt(std::move(matrix));
+  });
+}
+
+SgpuStatus sgpuSpGEMMCreateDescr(SgpuContext *context,
+                                 SgpuSpGEMMDescr **result) {
+  return guard(context, [&](Device &) {
+    SgpuSpGEMMDescr *&out = deref(result, "the result");
+    out = context->adopt(std::make_unique<SgpuSpGEMMDescr>());
+  });
+}
+
+SgpuStatus sgpuSpGEMMWorkEstimationOrCompute(
+    SgpuContext *context, SgpuSpGEMMDescr *descr, SgpuSpGEMMKind kind,
+    SgpuSpMat *a, SgpuMode modeA, SgpuSpMat *b, SgpuMode modeB, SgpuSpMat *c,
+    int64_t bufferSize, void *buffer, int64_t capacity, int64_t *result) {
+  return guard(context, [&](Device &device) {
+    SgpuSpGEMMDescr &state = deref(descr, "the descriptor");
+    bool computes = kind == SGPU_SPGEMM_COMPUTE;
+    SgpuSpGEMMDescr::Operands operands = {a, modeA, b, modeB, c};
+    state.expect(computes ? state.Compute : state.Estimate, device, operands);
+    if (!state.job) {
+      auto [left, right] =
+          getFactors(device, a, modeA, b, modeB, &use(device, c, "C"));
+      context->checkOwned(c, "computes into a matrix");
+      state.device = device.shared_from_this();
+      state.operands = operands;
+      state.job = left.csr.nnz == 0 || right.csr.nnz == 0
+                      ? std::make_unique<EmptyJob>(device)
+                      : device.startSpGEMM(left, right);
+    }
+
+    // Never 0, which would make the call that runs the step ask again.
+    if (!state.needed)
+      state.needed = std::max<int64_t>(state.job->bufferBytes(kind), 1);
+    deref(result, "the result") = *state.needed;
+    if (bufferSize == 0)
+      return;
+    if (bufferSize > capacity || !buffer)
+      refuse("the buffer size is ", bufferSize, " but the buffer holds ",
+             buffer ? capacity : 0, " bytes");
+    if (bufferSize < *state.needed)
+      refuse("the buffer size is ", bufferSize, " but this step needs ",
+             *state.needed, " bytes");
+
+    if (computes) {
+      state.entries = state.job->compute(buffer, bufferSize);
+      c->pendingEntries = state.entries;
+    } else {
+      state.job->estimate(buffer, bufferSize);
+    }
+    state.next = computes ? state.Copy : state.Compute;
+    state.needed.reset();
+  });
+}
+
+SgpuStatus sgpuSpGEMMCopy(SgpuContext *context, SgpuSpGEMMDescr *descr,
+                          SgpuSpMat *a, SgpuMode modeA, SgpuSpMat *b,
+                          SgpuMode modeB, SgpuSpMat *c) {
+  return guard(context, [&](Device &device) {
+    SgpuSpGEMMDescr &state = deref(descr, "the descriptor");
+    state.expect(state.Copy, device, {a, modeA, b, modeB, c});
+    if (c->csr.nnz < state.entries)
+      refuse("the product has ", state.entries, " entries but C's arrays hold ",
+             c->csr.nnz, "; give it larger ones with set_csr_pointers");
+    c->csr.nnz = state.entries;
+    c->forget();
+    state.job->copy(c->csr);
+    c->pendingEntries.reset();
+    state.job.reset();
+    state.next = state.Done;
+  });
+}
+
+SgpuStatus sgpuSpGEMMDestroyDescr(SgpuContext *context,
+                                  SgpuSpGEMMDescr *descr) {
+  return destroyDescriptor(context, descr);
+}
