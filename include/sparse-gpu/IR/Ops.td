@@ -1,0 +1,11 @@
+//===- Ops.td - Every op of the dialect --------------------*- tablegen -*-===//
+
+#ifndef SPARSE_GPU_IR_OPS_TD
+#define SPARSE_GPU_IR_OPS_TD
+
+include "sparse-gpu/IR/DescriptorOps.td"
+include "sparse-gpu/IR/DotOps.td"
+include "sparse-gpu/IR/ProductOps.td"
+include "sparse-gpu/IR/SpGEMMOps.td"
+
+#endif // SPARSE_GPU_IR_OPS_TD

@@ -1,0 +1,148 @@
+//===- SpGEMMOps.td - Sparse times sparse ------------------*- tablegen -*-===//
+
+#ifndef SPARSE_GPU_IR_SPGEMMOPS_TD
+#define SPARSE_GPU_IR_SPGEMMOPS_TD
+
+include "sparse-gpu/IR/DescriptorOps.td"
+
+defvar SparseGPU_Factors = (ins Arg<SparseGPU_SpMat, "", [MemRead]>:$spmatA,
+                                Arg<SparseGPU_SpMat, "", [MemRead]>:$spmatB);
+defvar SparseGPU_FactorModes = (ins SparseGPU_OptionalMode:$modeA,
+                                    SparseGPU_OptionalMode:$modeB);
+defvar SparseGPU_FactorsFormat = WithMode<"spmatA", "modeA">.format # "`,` " #
+                                 WithMode<"spmatB", "modeB">.format;
+
+def SparseGPU_SpGEMMOp : SparseGPU_AsyncOp<"spgemm",
+    !con(SparseGPU_Factors, SparseGPU_FactorModes),
+    (outs Res<SparseGPU_SpMat, "", [MemAlloc]>:$spmatC),
+    SparseGPU_FactorsFormat # [{
+      attr-dict `:` qualified(type($spmatA)) `,` qualified(type($spmatB)) `->`
+      qualified(type($spmatC))
+    }], [MemoryEffects<[MemRead]>]> {
+  let summary = "Sparse matrix times sparse matrix";
+  let description = [{
+    `C = op(A) * op(B)`. C owns its arrays, which `destroy_sp_mat` frees. Its
+    columns are sorted and unique, and an entry that cancels to zero is kept.
+
+    The size of C is not known beforehand, so this op waits for the stream and
+    allocates. Where cuSPARSE's default algorithm runs out of resources, the
+    runtime goes on to ALG2, and then to ALG3 with ever smaller chunks.
+
+    - op(A) is M×K, op(B) is K×N and C is M×N.
+    - All three have one index type, and one element type of
+      [Supported types](support.md).
+
+    ```mlir
+    !A = !sparse_gpu.sp_mat<?x?xf32, csr, i32>
+    func.func @gram(%a: !A) -> !A {
+      %c = sparse_gpu.spgemm %a<transpose>, %a : !A, !A -> !A
+      return %c : !A
+    }
+    ```
+  }];
+  let builders = [
+    OpBuilder<(ins "Value":$spmatA, "Value":$spmatB,
+                   CArg<"Mode", "Mode::NonTranspose">:$modeA,
+                   CArg<"Mode", "Mode::NonTranspose">:$modeB)>
+  ];
+  let hasVerifier = 1;
+}
+
+def SparseGPU_SpGEMMCreateDescrOp : SparseGPU_AsyncOp<"spgemm_create_descr",
+    (ins), (outs Res<SparseGPU_SpGEMMDescr, "", [MemAlloc]>:$desc),
+    "attr-dict"> {
+  let summary = "Starts a step-by-step SpGEMM";
+  let description = [{
+    The steps compute what `spgemm` does, in memory that the program allocates,
+    with cuSPARSE's default algorithm and no fallback:
+
+    1. `spgemm_work_estimation_or_compute` of kind `work_estimation`, once to
+       ask for the buffer's size and once to run.
+    2. The same two with kind `compute`, and a second buffer.
+    3. `spmat_get_size` of C, then `set_csr_pointers` with arrays of that size.
+    4. `spgemm_copy`, after which the buffers may be freed.
+
+    Every step takes the same matrices and modes. A step out of order is an
+    error at run time.
+  }];
+  let builders = [
+    OpBuilder<(ins), [{
+      $_state.addTypes($_builder.getType<SpGEMMDescrType>());
+    }]>
+  ];
+}
+
+class SparseGPU_SpGEMMStepOp<string mnemonic, dag operands, dag values,
+                             string format, string types>
+    : SparseGPU_AsyncOp<mnemonic,
+        !con((ins Arg<SparseGPU_SpGEMMDescr, "", [MemRead, MemWrite]>:$desc),
+             SparseGPU_Factors,
+             (ins Arg<SparseGPU_SpMat, "", [MemRead, MemWrite]>:$spmatC),
+             operands, (ins TypeAttr:$computeType), SparseGPU_FactorModes),
+        values,
+        !strconcat("$desc `,` ", SparseGPU_FactorsFormat, "`,` $spmatC ") #
+        format # [{
+          attr-dict `:` qualified(type($spmatA)) `,` qualified(type($spmatB))
+          `,` qualified(type($spmatC))
+        }] # types # " `into` $computeType", [ReadsAndWritesMemory]> {
+  let hasVerifier = 1;
+}
+
+def SparseGPU_SpGEMMWorkEstimationOrComputeOp
+    : SparseGPU_SpGEMMStepOp<"spgemm_work_estimation_or_compute",
+        (ins Index:$bufferSz,
+             Arg<MemRefRankOf<[I8], [1]>, "", [MemRead, MemWrite]>:$buffer,
+             SparseGPU_SpGEMMKindAttr:$kind),
+        (outs Index:$bufferSzNew), "`,` $bufferSz `,` $buffer `kind` `` $kind",
+        "`,` type($buffer)"> {
+  let summary = "Sizes or runs one of the two main steps of SpGEMM";
+  let description = [{
+    With `bufferSz` = 0 it gives the size in bytes, never 0, that the step
+    needs. Otherwise it runs the step in `buffer`, which has at least that size
+    and lives until `spgemm_copy`.
+
+    - The matrices follow the rules of `spgemm`, and C is neither A nor B.
+    - The compute type is their element type.
+    - The buffer is contiguous, and holds `bufferSz` bytes.
+
+    ```mlir
+    !A = !sparse_gpu.sp_mat<?x?xf32, csr, i32>
+    func.func @ask(%d: !sparse_gpu.spgemm_descr, %a: !A, %c: !A, %none: memref<0xi8>) -> index {
+      %zero = arith.constant 0 : index
+      %bytes = sparse_gpu.spgemm_work_estimation_or_compute %d, %a, %a, %c, %zero, %none
+          kind<work_estimation> : !A, !A, !A, memref<0xi8> into f32
+      return %bytes : index
+    }
+    ```
+  }];
+  let builders = [
+    OpBuilder<(ins "Value":$desc, "Value":$spmatA, "Value":$spmatB,
+                   "Value":$spmatC, "Value":$bufferSz, "Value":$buffer,
+                   "SpGEMMKind":$kind, "Type":$computeType), [{
+      build($_builder, $_state, $_builder.getIndexType(), Type(), ValueRange(),
+            desc, spmatA, spmatB, spmatC, bufferSz, buffer, kind, computeType);
+    }]>
+  ];
+}
+
+def SparseGPU_SpGEMMCopyOp
+    : SparseGPU_SpGEMMStepOp<"spgemm_copy", (ins), (outs), "", ""> {
+  let summary = "Writes the computed product into C's arrays";
+  let description = [{
+    The operands follow the rules of `spgemm_work_estimation_or_compute`.
+  }];
+  let builders = [
+    OpBuilder<(ins "Value":$desc, "Value":$spmatA, "Value":$spmatB,
+                   "Value":$spmatC, "Type":$computeType), [{
+      build($_builder, $_state, Type(), ValueRange(), desc, spmatA, spmatB,
+            spmatC, computeType);
+    }]>
+  ];
+}
+
+def SparseGPU_SpGEMMDestroyDescrOp
+    : SparseGPU_DestroyOp<"spgemm_destroy_descr", SparseGPU_SpGEMMDescr, ""> {
+  let summary = "Ends a step-by-step SpGEMM";
+}
+
+#endif // SPARSE_GPU_IR_SPGEMMOPS_TD

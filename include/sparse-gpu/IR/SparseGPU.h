@@ -1,0 +1,58 @@
+//===- SparseGPU.h - The sparse_gpu dialect ---------------------*- C++ -*-===//
+
+#ifndef SPARSE_GPU_IR_SPARSEGPU_H
+#define SPARSE_GPU_IR_SPARSEGPU_H
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/IR/BuiltinTypes.h"
+#include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+#include "sparse-gpu-rt/Rules.h"
+#include "sparse-gpu/IR/Enums.h"
+
+#include "sparse-gpu/IR/Dialect.h.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "sparse-gpu/IR/Attributes.h.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "sparse-gpu/IR/Types.h.inc"
+
+namespace mlir::sparse_gpu {
+
+/// The runtime's name for an element or index type, if it has one.
+std::optional<SgpuType> getRuntimeType(Type type);
+
+/// The sizes and element type of a sp_mat, dn_mat or dn_vec.
+ArrayRef<int64_t> getDescriptorShape(Type descriptor);
+Type getDescriptorElementType(Type descriptor);
+
+/// The type of alpha and beta in a product that writes to `descriptor`.
+Type getComputeType(Type descriptor);
+
+/// What the shared rules need to know of a descriptor.
+sgpu::Operand getOperandInfo(Value descriptor, Mode mode = Mode::NonTranspose);
+
+/// The roles of a dot's dimensions. Side 0 is the left operand.
+struct DotDimensions {
+  struct Source {
+    unsigned side;
+    int64_t dim;
+  };
+
+  std::array<int64_t, 2> ranks;
+  std::array<ArrayRef<int64_t>, 2> batching, contracting;
+
+  /// Where each dimension of the result comes from.
+  SmallVector<Source> getResultSources() const;
+};
+
+} // namespace mlir::sparse_gpu
+
+#include "sparse-gpu/IR/Interfaces.h.inc"
+
+#define GET_OP_CLASSES
+#include "sparse-gpu/IR/Ops.h.inc"
+
+#endif // SPARSE_GPU_IR_SPARSEGPU_H

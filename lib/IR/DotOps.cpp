@@ -1,0 +1,213 @@
+//===- DotOps.cpp - The 2:4 structured product ----------------------------===//
+
+#include "Verification.h"
+
+#include "llvm/ADT/SmallBitVector.h"
+
+using namespace mlir;
+using namespace mlir::sparse_gpu;
+
+SmallVector<DotDimensions::Source> DotDimensions::getResultSources() const {
+  SmallVector<Source> sources;
+  for (int64_t dim : batching[0])
+    sources.push_back({0, dim});
+  for (unsigned side : {0, 1})
+    for (int64_t dim = 0; dim < ranks[side]; ++dim)
+      if (!llvm::is_contained(batching[side], dim) &&
+          !llvm::is_contained(contracting[side], dim))
+        sources.push_back({side, dim});
+  return sources;
+}
+
+namespace {
+/// Checks a dot, on tensors or on memrefs.
+struct DotVerifier {
+  static constexpr std::array sideNames = {"the left operand",
+                                           "the right operand"};
+
+  Operation *op;
+  std::array<ShapedType, 2> sides;
+  ShapedType meta, result;
+  SparsityAttr sparsity;
+  DotDimensions dims;
+
+  LogicalResult verify() const {
+    return success(succeeded(verifyTypes()) && succeeded(verifyRoles()) &&
+                   succeeded(verifySparsity()) && succeeded(verifyPairs()) &&
+                   succeeded(verifyMetadata()) && succeeded(verifyResult()));
+  }
+
+  LogicalResult verifyTypes() const {
+    Type input = sides[0].getElementType(), output = result.getElementType();
+    if (sides[1].getElementType() != input)
+      return op->emitOpError()
+             << "the left operand has " << input
+             << " elements but the right one has " << sides[1].getElementType();
+    bool valid = false;
+    if (input.isF16() || input.isBF16())
+      valid = output.isF32() || output == input;
+    else if (input.isSignlessInteger(8))
+      valid = output.isSignlessInteger(32);
+    else if (isa<Float8E4M3FNType, Float8E5M2Type>(input))
+      valid = output.isF32() || output.isBF16();
+    if (!valid)
+      return op->emitOpError()
+             << "cannot multiply " << input << " into " << output
+             << "; it takes f16 or bf16 -> f32 or the same, i8 -> i32, and "
+                "f8E4M3FN or f8E5M2 -> f32 or bf16";
+    if (!meta.getElementType().isSignlessInteger(16))
+      return op->emitOpError()
+             << "the metadata must be i16, not " << meta.getElementType();
+    for (ShapedType type : {sides[0], sides[1], meta, result})
+      if (auto tensor = dyn_cast<RankedTensorType>(type);
+          tensor && tensor.getEncoding())
+        return op->emitOpError() << "takes no tensor with an encoding";
+    return success();
+  }
+
+  LogicalResult verifyRoles() const {
+    for (auto [role, lists] : {std::pair{"batching", dims.batching},
+                               {"contracting", dims.contracting}})
+      if (lists[0].size() != lists[1].size())
+        return op->emitOpError() << "has " << lists[0].size() << " " << role
+                                 << " dimensions on the left but "
+                                 << lists[1].size() << " on the right";
+    for (unsigned side : {0, 1}) {
+      llvm::SmallBitVector seen(dims.ranks[side]);
+      for (int64_t dim : llvm::concat<const int64_t>(dims.batching[side],
+                                                     dims.contracting[side])) {
+        if (dim < 0 || dim >= dims.ranks[side])
+          return op->emitOpError()
+                 << sideNames[side] << " has rank " << dims.ranks[side]
+                 << ", so it has no dimension " << dim;
+        if (seen.test(dim))
+          return op->emitOpError() << "dimension " << dim << " of "
+                                   << sideNames[side] << " is listed twice";
+        seen.set(dim);
+      }
+    }
+    return success();
+  }
+
+  LogicalResult verifySparsity() const {
+    if (sparsity.getN() != 2 || sparsity.getM() != 4)
+      return op->emitOpError() << "supports only 2:4 sparsity, not "
+                               << sparsity.getN() << ":" << sparsity.getM();
+    if (!llvm::is_contained(dims.contracting[sparsity.getIndex()],
+                            sparsity.getDimension()))
+      return op->emitOpError()
+             << "the sparse dimension " << sparsity.getDimension()
+             << " is not a contracting dimension of "
+             << sideNames[sparsity.getIndex()];
+    return success();
+  }
+
+  LogicalResult verifySparsePair(int64_t stored, int64_t full) const {
+    if (ShapedType::isStatic(full) && full % 4 != 0)
+      return op->emitOpError() << "the dense operand's contracting size "
+                               << full << " is not a multiple of 4";
+    if (ShapedType::isStatic(stored) && stored % 2 != 0)
+      return op->emitOpError() << "the sparse operand's stored size " << stored
+                               << " is not a multiple of 2";
+    if (ShapedType::isStatic(full) && differ(stored, full / 2))
+      return op->emitOpError()
+             << "the sparse operand stores " << stored
+             << " elements along its sparse dimension, but the dense "
+                "operand's size "
+             << full << " needs " << full / 2;
+    return success();
+  }
+
+  LogicalResult verifyPairs() const {
+    int64_t sparse = sparsity.getIndex();
+    for (const auto &lists : {dims.batching, dims.contracting}) {
+      for (auto [left, right] : llvm::zip_equal(lists[0], lists[1])) {
+        std::array sizes = {sides[0].getDimSize(left),
+                            sides[1].getDimSize(right)};
+        if ((sparse == 0 ? left : right) == sparsity.getDimension()) {
+          if (failed(verifySparsePair(sizes[sparse], sizes[1 - sparse])))
+            return failure();
+        } else if (differ(sizes[0], sizes[1])) {
+          return op->emitOpError()
+                 << "dimension " << left << " of the left operand is "
+                 << sizes[0] << " but dimension " << right
+                 << " of the right one is " << sizes[1];
+        }
+      }
+    }
+    return success();
+  }
+
+  LogicalResult verifyShape(StringRef name, ShapedType type,
+                            ArrayRef<int64_t> expected) const {
+    if (type.getRank() != static_cast<int64_t>(expected.size()))
+      return op->emitOpError() << name << " has rank " << type.getRank()
+                               << " but must have rank " << expected.size();
+    for (auto [dim, size] : llvm::enumerate(expected))
+      if (differ(type.getDimSize(dim), size))
+        return op->emitOpError()
+               << "dimension " << dim << " of " << name << " is "
+               << type.getDimSize(dim) << " but must be " << size;
+    return success();
+  }
+
+  LogicalResult verifyMetadata() const {
+    SmallVector<int64_t> expected(sides[sparsity.getIndex()].getShape());
+    int64_t &words = expected[sparsity.getDimension()];
+    if (ShapedType::isStatic(words))
+      words = llvm::divideCeilSigned(words, 8);
+    return verifyShape("the metadata", meta, expected);
+  }
+
+  LogicalResult verifyResult() const {
+    SmallVector<int64_t> expected;
+    for (auto [side, dim] : dims.getResultSources())
+      expected.push_back(sides[side].getDimSize(dim));
+    for (auto [size, dim] : llvm::zip(expected, dims.batching[1]))
+      size = std::max(size, sides[1].getDimSize(dim));
+    return verifyShape("the result", result, expected);
+  }
+};
+} // namespace
+
+template <typename Op>
+static DotDimensions getDotDimensions(Op op) {
+  return {{op.getLhs().getType().getRank(), op.getRhs().getType().getRank()},
+          {op.getLhsBatchingDims(), op.getRhsBatchingDims()},
+          {op.getLhsContractingDims(), op.getRhsContractingDims()}};
+}
+
+template <typename Op>
+static LogicalResult verifyDot(Op op, ShapedType result) {
+  return DotVerifier{op,
+                     {op.getLhs().getType(), op.getRhs().getType()},
+                     op.getMeta().getType(),
+                     result,
+                     op.getSparsity(),
+                     op.getDimensions()}
+      .verify();
+}
+
+void DotOp::build(OpBuilder &builder, OperationState &state, Value lhs,
+                  Value rhs, Value meta, Type resultElementType) {
+  auto type =
+      RankedTensorType::get({cast<ShapedType>(lhs.getType()).getDimSize(0),
+                             cast<ShapedType>(rhs.getType()).getDimSize(1)},
+                            resultElementType);
+  auto sparsity = SparsityAttr::get(builder.getContext(),
+                                    SparsityType::StructuredNM, 0, 1, 2, 4);
+  build(builder, state, type, lhs, rhs, meta, sparsity, ArrayRef<int64_t>{1},
+        ArrayRef<int64_t>{0});
+}
+
+DotDimensions DotOp::getDimensions() { return getDotDimensions(*this); }
+
+LogicalResult DotOp::verify() { return verifyDot(*this, getType()); }
+
+DotDimensions DotIntoOp::getDimensions() { return getDotDimensions(*this); }
+
+LogicalResult DotIntoOp::verify() {
+  if (getOut() == getLhs() || getOut() == getRhs())
+    return emitOpError() << "writes its result over an input";
+  return verifyDot(*this, getOut().getType());
+}
