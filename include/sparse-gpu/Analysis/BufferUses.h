@@ -1,0 +1,51 @@
+//===- BufferUses.h - Who touches each buffer -------------------*- C++ -*-===//
+
+#ifndef SPARSE_GPU_ANALYSIS_BUFFERUSES_H
+#define SPARSE_GPU_ANALYSIS_BUFFERUSES_H
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/SymbolTable.h"
+#include "llvm/ADT/EquivalenceClasses.h"
+
+namespace mlir::sparse_gpu {
+
+/// Groups the memrefs and descriptors of a module that may stand for the same
+/// memory, through views, control flow and calls, and sums up each group's
+/// uses.
+class BufferUses {
+public:
+  struct Summary {
+    /// An op that needs the memory on the device. For an argument or result of
+    /// a function that nothing calls, that is the function.
+    Operation *onDevice = nullptr;
+    /// An op that reads or writes it from host code.
+    Operation *onHost = nullptr;
+    /// A dot_into that takes it as metadata.
+    Operation *asMetadata = nullptr;
+    bool written = false;
+  };
+
+  explicit BufferUses(ModuleOp module);
+
+  Summary lookup(Value value) const;
+  bool mayAlias(Value a, Value b) const;
+
+private:
+  void join(Value a, Value b);
+  void joinAliases(Operation *op);
+  void recordUses(Operation *op);
+  Value getLeader(Value value) const;
+  Summary &summaryOf(Value value) { return summaries[getLeader(value)]; }
+
+  SymbolTableCollection symbols;
+  llvm::EquivalenceClasses<Value> groups;
+  DenseMap<Value, Summary> summaries;
+  /// The first value seen for each memref.global.
+  DenseMap<Attribute, Value> globals;
+  DenseMap<Operation *, SmallVector<Operation *>> returns;
+  DenseSet<Operation *> called;
+};
+
+} // namespace mlir::sparse_gpu
+
+#endif // SPARSE_GPU_ANALYSIS_BUFFERUSES_H

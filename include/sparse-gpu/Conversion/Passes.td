@@ -1,0 +1,42 @@
+//===- Passes.td - Passes that leave the dialect -----------*- tablegen -*-===//
+
+#ifndef SPARSE_GPU_CONVERSION_PASSES_TD
+#define SPARSE_GPU_CONVERSION_PASSES_TD
+
+include "sparse-gpu/Options.td"
+
+def SparseGPUGeneratePass : Pass<"sparse-gpu-generate", "ModuleOp"> {
+  let summary = "Write the code of the products that no library runs";
+  let description = [{
+    For `cuda`, a `sparse_gpu.dot_into` becomes launches of `gpu.func`s that use
+    `mma.sp`; the sizes pick the tile. For `host` it becomes loops. Dynamic
+    sizes get `sparse_gpu.require` checks.
+  }];
+  let options = [DeviceOption];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::gpu::GPUDialect",
+                           "::mlir::LLVM::LLVMDialect",
+                           "::mlir::memref::MemRefDialect",
+                           "::mlir::NVVM::NVVMDialect",
+                           "::mlir::scf::SCFDialect"];
+}
+
+def ConvertSparseGPUToLLVMPass : Pass<"convert-sparse-gpu-to-llvm", "ModuleOp"> {
+  let summary = "Lower host code to the LLVM dialect and calls of the runtime";
+  let description = [{
+    Descriptors become pointers. `sparse_gpu` ops, `cf.assert`, and the `gpu`
+    dialect's `alloc`, `dealloc`, `memcpy`, `memset`, `wait` and `launch_func`
+    become runtime calls on the caller's stream. After a call that fails, the
+    function reports the op's location and returns.
+
+    Structured control flow must be lowered first, and each `gpu.module` must be
+    a `gpu.binary` by now. Its code is copied into a global, for the runtime to
+    load on first use. The op itself moves to a nested module, where translation
+    to LLVM IR does not give it a global constructor.
+
+    Any op that is left over is an error at its location.
+  }];
+  let options = [DeviceOption];
+}
+
+#endif // SPARSE_GPU_CONVERSION_PASSES_TD

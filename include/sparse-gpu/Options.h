@@ -1,0 +1,31 @@
+//===- Options.h - Options that several passes take -------------*- C++ -*-===//
+
+#ifndef SPARSE_GPU_OPTIONS_H
+#define SPARSE_GPU_OPTIONS_H
+
+#include "sparse-gpu-rt/Runtime.h"
+#include "sparse-gpu/IR/Enums.h"
+#include "llvm/Support/CommandLine.h"
+
+namespace mlir::sparse_gpu {
+
+enum class Device : uint8_t {
+  Host = SGPU_DEVICE_HOST,
+  CUDA = SGPU_DEVICE_CUDA,
+};
+
+inline llvm::cl::ValuesClass getDeviceValues() {
+  return llvm::cl::values(clEnumValN(Device::CUDA, "cuda", "An NVIDIA GPU"),
+                          clEnumValN(Device::Host, "host", "The CPU"));
+}
+
+inline llvm::cl::ValuesClass getBackendValues() {
+  return llvm::cl::values(
+      clEnumValN(Backend::Auto, "auto", "Whichever suits the matrix"),
+      clEnumValN(Backend::Library, "library", "cuSPARSE"),
+      clEnumValN(Backend::Generated, "generated", "Generated kernels"));
+}
+
+} // namespace mlir::sparse_gpu
+
+#endif // SPARSE_GPU_OPTIONS_H

@@ -1,0 +1,54 @@
+//===- Pipelines.h - From sparse_gpu to the LLVM dialect --------*- C++ -*-===//
+
+#ifndef SPARSE_GPU_PIPELINES_PIPELINES_H
+#define SPARSE_GPU_PIPELINES_PIPELINES_H
+
+#include "mlir/Pass/PassOptions.h"
+#include "sparse-gpu/Options.h"
+
+namespace mlir::sparse_gpu {
+
+enum class BinaryFormat : uint8_t { PTX, Cubin };
+
+/// The GPUs that kernels can be compiled for.
+enum class Chip : uint8_t { SM80, SM86, SM87, SM89, SM90, SM90a, SM100, SM120 };
+llvm::cl::ValuesClass getChipValues();
+
+struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
+  Option<Device> device{*this, "device",
+                        llvm::cl::desc("Where the program runs"),
+                        llvm::cl::init(Device::CUDA), getDeviceValues()};
+  Option<Chip> chip{*this, "chip",
+                    llvm::cl::desc("The GPU that kernels are compiled for"),
+                    llvm::cl::init(Chip::SM80), getChipValues()};
+  Option<Backend> backend{*this, "backend",
+                          llvm::cl::desc("What runs the products"),
+                          llvm::cl::init(Backend::Auto), getBackendValues()};
+  Option<BinaryFormat> format{
+      *this, "format", llvm::cl::desc("How kernels are stored"),
+      llvm::cl::init(BinaryFormat::PTX),
+      llvm::cl::values(
+          clEnumValN(BinaryFormat::PTX, "ptx", "Text, which the driver builds"),
+          clEnumValN(BinaryFormat::Cubin, "cubin",
+                     "Machine code; needs the CUDA toolkit"))};
+  Option<bool> explain{*this, "explain",
+                       llvm::cl::desc("Give a remark for each choice"),
+                       llvm::cl::init(false)};
+};
+
+/// The first half, after which functions have their final signatures.
+void buildPreparationPipeline(OpPassManager &pm,
+                              const PipelineOptions &options);
+/// The second half.
+void buildLoweringPipeline(OpPassManager &pm, const PipelineOptions &options);
+/// Both halves: `--sparse-gpu-pipeline`.
+void buildSparseGPUPipeline(OpPassManager &pm, const PipelineOptions &options);
+
+/// Adds the dialects, and their extensions, that the pipeline works with.
+void registerDialects(DialectRegistry &registry);
+/// Registers our passes and the pipeline for the command line.
+void registerPassesAndPipelines();
+
+} // namespace mlir::sparse_gpu
+
+#endif // SPARSE_GPU_PIPELINES_PIPELINES_H

@@ -1,0 +1,56 @@
+//===- Passes.td - Passes that stay in the dialect ---------*- tablegen -*-===//
+
+#ifndef SPARSE_GPU_TRANSFORMS_PASSES_TD
+#define SPARSE_GPU_TRANSFORMS_PASSES_TD
+
+include "sparse-gpu/Options.td"
+
+def SparseGPUBufferizePass : Pass<"sparse-gpu-bufferize", "ModuleOp"> {
+  let summary = "Turn tensors into memrefs, and free the temporary ones";
+  let description = [{
+    Runs one-shot bufferization across function boundaries, in which
+    `sparse_gpu.dot` becomes `sparse_gpu.dot_into`. Tensor arguments and results
+    become contiguous memrefs. An argument of a public function is not written
+    to unless it has `bufferization.writable = true`.
+
+    Buffers that this makes are freed automatically. Those that the program
+    allocated itself remain its own to free.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::bufferization::BufferizationDialect",
+                           "::mlir::memref::MemRefDialect",
+                           "::mlir::scf::SCFDialect"];
+}
+
+def SparseGPUPlaceBuffersPass : Pass<"sparse-gpu-place-buffers", "ModuleOp"> {
+  let summary = "Put each buffer in the memory where it is used";
+  let description = [{
+    A buffer lives on the device if a `sparse_gpu` op or a kernel uses it, or if
+    an entry function takes or returns it. Its `memref.alloc`, `dealloc` and
+    `copy` become the `gpu` dialect's, and a `memref.global` is uploaded on
+    first use.
+
+    For `cuda`, host code that reads or writes such a buffer is an error: move
+    the data with `gpu.memcpy`. For `host`, every buffer is on the device.
+  }];
+  let options = [DeviceOption];
+  let dependentDialects = ["::mlir::gpu::GPUDialect",
+                           "::mlir::linalg::LinalgDialect"];
+}
+
+def SparseGPUSelectPass : Pass<"sparse-gpu-select", "ModuleOp"> {
+  let summary = "Record each product's back end";
+  let description = [{
+    Gives each product a `backend` attribute: its own if it has one, `library`
+    if it names a cuSPARSE algorithm, and otherwise the option's. `auto` narrows
+    to the one back end that has the product's types, if only one has. Asking
+    for a back end that lacks the product is an error.
+  }];
+  let options = [
+    DeviceOption, BackendOption,
+    Option<"explain", "explain", "bool", "false",
+           "Give a remark for each choice">
+  ];
+}
+
+#endif // SPARSE_GPU_TRANSFORMS_PASSES_TD

@@ -1,0 +1,132 @@
+//===- BufferUses.cpp - Who touches each buffer ---------------------------===//
+
+#include "sparse-gpu/Analysis/BufferUses.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "sparse-gpu/IR/SparseGPU.h"
+
+using namespace mlir;
+using namespace mlir::sparse_gpu;
+
+static bool isBuffer(Value value) {
+  return value &&
+         isa<BaseMemRefType, SpMatType, DnMatType, DnVecType>(value.getType());
+}
+
+static SmallVector<Value> getBuffers(Operation *op) {
+  SmallVector<Value> buffers =
+      llvm::filter_to_vector(ValueRange(op->getOperands()), isBuffer);
+  llvm::copy_if(op->getResults(), std::back_inserter(buffers), isBuffer);
+  return buffers;
+}
+
+/// The function that a call runs, if its body is in sight.
+static FunctionOpInterface getCallee(Operation *op,
+                                     SymbolTableCollection &symbols) {
+  auto call = dyn_cast<CallOpInterface>(op);
+  auto callee = dyn_cast_if_present<FunctionOpInterface>(
+      call ? call.resolveCallableInTable(&symbols) : nullptr);
+  return callee && !callee.isExternal() ? callee : nullptr;
+}
+
+BufferUses::BufferUses(ModuleOp module) {
+  auto forEachHostOp = [&](function_ref<void(Operation *)> visit) {
+    for (Operation &top : *module.getBody())
+      if (!isa<gpu::GPUModuleOp>(top))
+        top.walk(visit);
+  };
+  forEachHostOp([&](Operation *op) {
+    if (op->hasTrait<OpTrait::ReturnLike>())
+      returns[op->getParentOp()].push_back(op);
+  });
+  forEachHostOp([&](Operation *op) { joinAliases(op); });
+  forEachHostOp([&](Operation *op) { recordUses(op); });
+}
+
+Value BufferUses::getLeader(Value value) const {
+  auto leader = groups.findLeader(value);
+  return leader == groups.member_end() ? value : *leader;
+}
+
+BufferUses::Summary BufferUses::lookup(Value value) const {
+  return summaries.lookup(getLeader(value));
+}
+
+bool BufferUses::mayAlias(Value a, Value b) const {
+  return getLeader(a) == getLeader(b);
+}
+
+void BufferUses::join(Value a, Value b) {
+  if (isBuffer(a) && isBuffer(b))
+    groups.unionSets(a, b);
+}
+
+void BufferUses::joinAliases(Operation *op) {
+  auto joinPairs = [&](ValueRange left, ValueRange right) {
+    for (auto [a, b] : llvm::zip(left, right))
+      join(a, b);
+  };
+  if (FunctionOpInterface callee = getCallee(op, symbols)) {
+    called.insert(callee);
+    joinPairs(cast<CallOpInterface>(op).getArgOperands(),
+              callee.getArguments());
+    for (Operation *exit : returns.lookup(callee))
+      joinPairs(op->getResults(), exit->getOperands());
+  } else if (auto regions = dyn_cast<RegionBranchOpInterface>(op)) {
+    RegionBranchSuccessorMapping mapping;
+    regions.getSuccessorOperandInputMapping(mapping);
+    for (auto &[operand, inputs] : mapping)
+      for (Value input : inputs)
+        join(operand->get(), input);
+  } else if (auto branch = dyn_cast<BranchOpInterface>(op)) {
+    for (OpOperand &operand : op->getOpOperands())
+      if (auto argument =
+              branch.getSuccessorBlockArgument(operand.getOperandNumber()))
+        join(operand.get(), *argument);
+  } else if (auto global = dyn_cast<memref::GetGlobalOp>(op)) {
+    join(global,
+         globals.try_emplace(global.getNameAttr(), global).first->second);
+  } else if (isa<CreateCsrOp, SetCsrPointersOp, CreateDnMatOp, CreateDnVecOp>(
+                 op) ||
+             (isMemoryEffectFree(op) &&
+              llvm::any_of(op->getResults(), isBuffer))) {
+    SmallVector<Value> buffers = getBuffers(op);
+    for (Value buffer : buffers)
+      join(buffers.front(), buffer);
+  }
+}
+
+void BufferUses::recordUses(Operation *op) {
+  if (auto function = dyn_cast<FunctionOpInterface>(op)) {
+    if (function.isExternal() || called.contains(op))
+      return;
+    SmallVector<Value> boundary(function.getArguments());
+    for (Operation *exit : returns.lookup(op))
+      llvm::append_range(boundary, exit->getOperands());
+    for (Value value : llvm::make_filter_range(boundary, isBuffer))
+      if (Summary &summary = summaryOf(value); !summary.onDevice)
+        summary.onDevice = op;
+    return;
+  }
+
+  SmallVector<Value> buffers = getBuffers(op);
+  if (buffers.empty() || getCallee(op, symbols) ||
+      isa<RegionBranchOpInterface, BranchOpInterface>(op) ||
+      isMemoryEffectFree(op))
+    return;
+
+  bool eitherSide = isa<gpu::MemcpyOp, memref::CopyOp, memref::AllocOp,
+                        memref::AllocaOp, memref::DeallocOp>(op);
+  bool onDevice = isa<SparseGPUDialect, gpu::GPUDialect>(op->getDialect());
+  auto effects = dyn_cast<MemoryEffectOpInterface>(op);
+  for (Value buffer : buffers) {
+    Summary &summary = summaryOf(buffer);
+    Operation *&user = onDevice ? summary.onDevice : summary.onHost;
+    if (!eitherSide && !user)
+      user = op;
+    summary.written |=
+        !effects || effects.getEffectOnValue<MemoryEffects::Write>(buffer);
+  }
+  if (auto dot = dyn_cast<DotIntoOp>(op))
+    summaryOf(dot.getMeta()).asMetadata = op;
+}

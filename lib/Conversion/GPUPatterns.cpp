@@ -1,0 +1,213 @@
+//===- GPUPatterns.cpp - Upstream's memory and launch ops as calls --------===//
+//
+// Upstream's own lowering makes a stream for each chain of tokens, and cannot
+// report a failure.
+//
+//===----------------------------------------------------------------------===//
+
+#include "RuntimePattern.h"
+
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/MemRef/Utils/MemRefUtils.h"
+#include "sparse-gpu/Transforms/Passes.h"
+
+using namespace mlir;
+using namespace mlir::sparse_gpu;
+
+static Value getElementBytes(Lowering &l, MemRefType type) {
+  Value null = l.create<LLVM::ZeroOp>(l.pointerType());
+  Value second = l.create<LLVM::GEPOp>(
+      l.pointerType(), l.converter.convertType(type.getElementType()), null,
+      ArrayRef<LLVM::GEPArg>{1});
+  return l.create<LLVM::PtrToIntOp>(l.rewriter.getI64Type(), second);
+}
+
+/// The product of the numbers, or -1 if one is negative or it overflows.
+static Value multiplyAll(Lowering &l, Value first, ValueRange rest) {
+  Type pair = LLVM::LLVMStructType::getLiteral(
+      first.getContext(), {first.getType(), l.rewriter.getI1Type()});
+  Value product = first, zero = l.i64(0), invalid = l.i64(-1);
+  for (Value factor : rest) {
+    Value both = l.create<LLVM::SMulWithOverflowOp>(pair, product, factor);
+    Value overflow = l.create<LLVM::ExtractValueOp>(both, 1);
+    Value negative = l.create<LLVM::ICmpOp>(
+        LLVM::ICmpPredicate::slt, l.create<LLVM::OrOp>(product, factor), zero);
+    Value bad = l.create<LLVM::OrOp>(overflow, negative);
+    product = l.create<LLVM::SelectOp>(bad, invalid,
+                                       l.create<LLVM::ExtractValueOp>(both, 0));
+  }
+  return product;
+}
+
+static bool isContiguous(MemRefType type) {
+  return type.getLayout().isIdentity() ||
+         memref::isStaticShapeAndContiguousRowMajor(type);
+}
+
+static LogicalResult lowerAlloc(gpu::AllocOp op, gpu::AllocOp::Adaptor adaptor,
+                                Lowering &l) {
+  MemRefType type = op.getType();
+  if (op.getHostShared() || !type.getLayout().isIdentity() ||
+      type.getMemorySpace())
+    return op.emitError() << "cannot allocate a buffer that is host_shared, or "
+                             "that has a layout or a memory space";
+  SmallVector<Value> sizes;
+  auto dynamic = adaptor.getDynamicSizes().begin();
+  for (int64_t size : type.getShape())
+    sizes.push_back(ShapedType::isStatic(size) ? l.i64(size) : *dynamic++);
+  Value memory = l.call(SGPU_FUNCTION(sgpuAlloc),
+                        multiplyAll(l, getElementBytes(l, type), sizes),
+                        l.pointerType())[0];
+
+  auto descriptor = MemRefDescriptor::poison(l.rewriter, l.loc,
+                                             l.converter.convertType(type));
+  descriptor.setAllocatedPtr(l.rewriter, l.loc, memory);
+  descriptor.setAlignedPtr(l.rewriter, l.loc, memory);
+  descriptor.setConstantOffset(l.rewriter, l.loc, 0);
+  Value stride = l.i64(1);
+  for (unsigned dim : llvm::reverse(llvm::seq<unsigned>(type.getRank()))) {
+    descriptor.setSize(l.rewriter, l.loc, dim, sizes[dim]);
+    descriptor.setStride(l.rewriter, l.loc, dim, stride);
+    stride = l.create<LLVM::MulOp>(stride, sizes[dim]);
+  }
+  return l.replace(Value(descriptor));
+}
+
+static LogicalResult
+lowerDealloc(gpu::DeallocOp, gpu::DeallocOp::Adaptor adaptor, Lowering &l) {
+  l.call(SGPU_FUNCTION(sgpuFree),
+         MemRefDescriptor(adaptor.getMemref()).allocatedPtr(l.rewriter, l.loc));
+  return l.replace();
+}
+
+static LogicalResult lowerMemcpy(gpu::MemcpyOp op,
+                                 gpu::MemcpyOp::Adaptor adaptor, Lowering &l) {
+  MemRefType toType = op.getDst().getType(), fromType = op.getSrc().getType();
+  bool contiguous = isContiguous(toType) && isContiguous(fromType);
+  if (!contiguous &&
+      (toType.getRank() > 2 || !toType.isStrided() || !fromType.isStrided()))
+    return op.emitError() << "can copy only contiguous buffers, or strided "
+                             "ones of rank 2 at most";
+  MemRefParts to = l.unpack(op.getDst(), adaptor.getDst());
+  MemRefParts from = l.unpack(op.getSrc(), adaptor.getSrc());
+  for (auto [dim, size] : llvm::enumerate(from.sizes))
+    l.requireEqual(size, to.sizes[dim],
+                   "dimension " + Twine(dim) +
+                       " is {0} in the source but {1} in the destination");
+
+  Value element = getElementBytes(l, toType);
+  if (contiguous || toType.getRank() == 0) {
+    Value bytes = multiplyAll(l, element, to.sizes);
+    l.call(SGPU_FUNCTION(sgpuCopy),
+           {to.data, bytes, from.data, bytes, bytes, l.i64(1)});
+    return l.replace();
+  }
+
+  auto inBytes = [&](Value count) -> Value {
+    return l.create<LLVM::MulOp>(count, element);
+  };
+  Value run = element;
+  int outer = 0;
+  if (toType.getRank() == 2) {
+    SmallVector<int64_t> strides = toType.getStridesAndOffset().first;
+    outer = strides[0] == 1 && strides[1] != 1 ? 1 : 0;
+    for (const MemRefParts &side : {to, from})
+      l.requireEqual(side.strides[1 - outer], l.i64(1),
+                     "cannot copy between these layouts: an inner stride is "
+                     "{0}, not {1}");
+    run = inBytes(to.sizes[1 - outer]);
+  }
+  l.call(SGPU_FUNCTION(sgpuCopy),
+         {to.data, inBytes(to.strides[outer]), from.data,
+          inBytes(from.strides[outer]), run, to.sizes[outer]});
+  return l.replace();
+}
+
+static LogicalResult lowerMemset(gpu::MemsetOp op,
+                                 gpu::MemsetOp::Adaptor adaptor, Lowering &l) {
+  MemRefType type = op.getDst().getType();
+  if (!isContiguous(type))
+    return op.emitError() << "can fill only a contiguous buffer";
+  MemRefParts memref = l.unpack(op.getDst(), adaptor.getDst());
+  l.call(SGPU_FUNCTION(sgpuFill),
+         {memref.data, multiplyAll(l, l.i64(1), memref.sizes),
+          l.spill(adaptor.getValue()), getElementBytes(l, type)});
+  return l.replace();
+}
+
+static LogicalResult lowerWait(gpu::WaitOp op, gpu::WaitOp::Adaptor,
+                               Lowering &l) {
+  if (!op.getAsyncToken())
+    l.call(SGPU_FUNCTION(sgpuSynchronize), {});
+  return l.replace();
+}
+
+static LogicalResult lowerLaunch(gpu::LaunchFuncOp op,
+                                 gpu::LaunchFuncOp::Adaptor adaptor,
+                                 Lowering &l) {
+  if (l.runtime.getDevice() == Device::Host)
+    return op.emitError() << "cannot launch a kernel on the host device";
+  if (op.hasClusterSize() || op.getAsyncObject())
+    return op.emitError() << "cannot launch with a cluster size or a stream";
+  auto kernel = l.runtime.getKernel(op, op.getKernel());
+  if (failed(kernel))
+    return failure();
+
+  SmallVector<Value> values = l.converter.promoteOperands(
+      l.loc, op.getKernelOperands(), adaptor.getKernelOperands(), l.rewriter);
+  Value parameters =
+      l.allocate(LLVM::LLVMArrayType::get(l.pointerType(), values.size()));
+  for (auto [position, value] : llvm::enumerate(values)) {
+    Value slot = l.create<LLVM::GEPOp>(
+        l.pointerType(), l.pointerType(), parameters,
+        ArrayRef<LLVM::GEPArg>{static_cast<int32_t>(position)});
+    l.create<LLVM::StoreOp>(l.spill(value), slot);
+  }
+
+  SmallVector<Value> arguments = {l.addressOf(l.runtime.getStruct(*kernel))};
+  Type i64 = l.rewriter.getI64Type();
+  for (Value size : {adaptor.getGridSizeX(), adaptor.getGridSizeY(),
+                     adaptor.getGridSizeZ(), adaptor.getBlockSizeX(),
+                     adaptor.getBlockSizeY(), adaptor.getBlockSizeZ()})
+    arguments.push_back(
+        size.getType() == i64 ? size : l.create<LLVM::SExtOp>(i64, size));
+  Value shared = adaptor.getDynamicSharedMemorySize();
+  arguments.append({shared ? shared : l.i32(0), parameters});
+  l.call(SGPU_FUNCTION(sgpuLaunch), arguments);
+  return l.replace();
+}
+
+static LogicalResult lowerResidentGlobal(memref::GetGlobalOp op,
+                                         memref::GetGlobalOp::Adaptor,
+                                         Lowering &l) {
+  if (!op->hasAttr(residentAttrName))
+    return failure();
+  MemRefType type = op.getType();
+  Value elements = l.i64(type.getNumElements());
+  Value memory =
+      l.call(SGPU_FUNCTION(sgpuResidentGlobal),
+             {l.addressOf(l.runtime.getResidentSlot(op.getNameAttr())),
+              l.addressOf(op.getNameAttr().getAttr()),
+              l.create<LLVM::MulOp>(elements, getElementBytes(l, type))},
+             l.pointerType())[0];
+  return l.replace(Value(MemRefDescriptor::fromStaticShape(
+      l.rewriter, l.loc, l.converter, type, memory)));
+}
+
+static LogicalResult lowerAssert(cf::AssertOp op, cf::AssertOp::Adaptor adaptor,
+                                 Lowering &l) {
+  l.require(adaptor.getArg(), op.getMsg(), {});
+  return l.replace();
+}
+
+void sparse_gpu::addGPUPatterns(RuntimePatterns &patterns) {
+  patterns.add(lowerAlloc);
+  patterns.add(lowerDealloc);
+  patterns.add(lowerMemcpy);
+  patterns.add(lowerMemset);
+  patterns.add(lowerWait);
+  patterns.add(lowerLaunch);
+  patterns.add(lowerResidentGlobal);
+  patterns.add(lowerAssert);
+}

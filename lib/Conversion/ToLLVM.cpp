@@ -1,0 +1,91 @@
+//===- ToLLVM.cpp - Host code to the LLVM dialect -------------------------===//
+
+#include "RuntimePattern.h"
+
+#include "mlir/Conversion/ConvertToLLVM/ToLLVMInterface.h"
+#include "mlir/Conversion/ConvertToLLVM/ToLLVMPass.h"
+#include "sparse-gpu/Conversion/Passes.h"
+#include "sparse-gpu/IR/SparseGPU.h"
+
+namespace mlir::sparse_gpu {
+#define GEN_PASS_DEF_CONVERTSPARSEGPUTOLLVMPASS
+#include "sparse-gpu/Conversion/Passes.h.inc"
+} // namespace mlir::sparse_gpu
+
+using namespace mlir;
+using namespace mlir::sparse_gpu;
+
+/// Reports the first op that is not in the LLVM dialect.
+static LogicalResult checkLowered(ModuleOp module) {
+  Operation *cast = nullptr, *other = nullptr;
+  module.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (op == module || isa<gpu::BinaryOp>(op) ||
+        isa_and_present<LLVM::LLVMDialect>(op->getDialect()))
+      return WalkResult::advance();
+    // A cast is usually only a sign of another op that is left.
+    if (isa<UnrealizedConversionCastOp>(op)) {
+      cast = cast ? cast : op;
+      return WalkResult::advance();
+    }
+    other = op;
+    return WalkResult::interrupt();
+  });
+  if (Operation *left = other ? other : cast)
+    return emitError(left->getLoc())
+           << "'" << left->getName() << "' op cannot be lowered to LLVM";
+  return success();
+}
+
+namespace {
+struct ToLLVMPass
+    : sparse_gpu::impl::ConvertSparseGPUToLLVMPassBase<ToLLVMPass> {
+  using Base::Base;
+
+  void getDependentDialects(DialectRegistry &registry) const override {
+    registry.insert<LLVM::LLVMDialect>();
+    registerConvertToLLVMDependentDialectLoading(registry);
+  }
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    MLIRContext *context = &getContext();
+    LLVMTypeConverter converter(context);
+    converter.addConversion([&](Type type) -> std::optional<Type> {
+      if (isa<SpMatType, DnMatType, DnVecType, SpGEMMDescrType,
+              gpu::AsyncTokenType>(type))
+        return LLVM::LLVMPointerType::get(context);
+      return std::nullopt;
+    });
+
+    ConversionTarget target(*context);
+    target.addLegalDialect<LLVM::LLVMDialect>();
+    target.addLegalOp<gpu::GPUModuleOp>();
+    target.markOpRecursivelyLegal<gpu::GPUModuleOp>();
+    RewritePatternSet patterns(context);
+    for (Dialect *dialect : context->getLoadedDialects())
+      if (auto *upstream = dyn_cast<ConvertToLLVMPatternInterface>(dialect))
+        upstream->populateConvertToLLVMConversionPatterns(target, converter,
+                                                          patterns);
+    RuntimeModule runtime(module, device);
+    RuntimePatterns ours(patterns, converter, runtime);
+    addSparseGPUPatterns(ours);
+    addGPUPatterns(ours);
+
+    WalkResult outside = module.walk([](gpu::AsyncOpInterface op) {
+      if (op->getParentOfType<FunctionOpInterface>())
+        return WalkResult::advance();
+      op.emitOpError() << "must be inside a function to be lowered";
+      return WalkResult::interrupt();
+    });
+    if (outside.wasInterrupted() ||
+        failed(applyPartialConversion(module, target, std::move(patterns))))
+      return signalPassFailure();
+    SmallVector<UnrealizedConversionCastOp> casts;
+    module.walk([&](UnrealizedConversionCastOp op) { casts.push_back(op); });
+    reconcileUnrealizedCasts(casts);
+    if (failed(checkLowered(module)))
+      return signalPassFailure();
+    runtime.finish();
+  }
+};
+} // namespace

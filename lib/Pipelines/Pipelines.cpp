@@ -1,0 +1,106 @@
+//===- Pipelines.cpp - From sparse_gpu to the LLVM dialect ----------------===//
+
+#include "sparse-gpu/Pipelines/Pipelines.h"
+
+#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
+#include "mlir/Conversion/BufferizationToMemRef/BufferizationToMemRef.h"
+#include "mlir/Conversion/ComplexToStandard/ComplexToStandard.h"
+#include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
+#include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Conversion/VectorToSCF/VectorToSCF.h"
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/Bufferization/Transforms/Passes.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/Transforms/Passes.h"
+#include "mlir/Dialect/Linalg/Passes.h"
+#include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+#include "sparse-gpu/Conversion/Passes.h"
+#include "sparse-gpu/Transforms/Passes.h"
+
+using namespace mlir;
+using namespace mlir::sparse_gpu;
+
+/// Indexed by Chip.
+static constexpr std::array chipNames = {"sm_80", "sm_86",  "sm_87",  "sm_89",
+                                         "sm_90", "sm_90a", "sm_100", "sm_120"};
+
+llvm::cl::ValuesClass sparse_gpu::getChipValues() {
+  auto value = [](Chip chip) {
+    return clEnumValN(chip, chipNames[static_cast<size_t>(chip)], "");
+  };
+  return llvm::cl::values(value(Chip::SM80), value(Chip::SM86),
+                          value(Chip::SM87), value(Chip::SM89),
+                          value(Chip::SM90), value(Chip::SM90a),
+                          value(Chip::SM100), value(Chip::SM120));
+}
+
+void sparse_gpu::buildPreparationPipeline(OpPassManager &pm,
+                                          const PipelineOptions &options) {
+  pm.addPass(createSparseGPUSelectPass(
+      {options.device, options.backend, options.explain}));
+  pm.addPass(createSparseGPUBufferizePass());
+  pm.addPass(createCanonicalizerPass());
+  pm.addPass(bufferization::createBufferDeallocationSimplificationPass());
+  pm.addPass(createConvertBufferizationToMemRefPass());
+  pm.addPass(memref::createExpandReallocPass());
+  pm.addPass(createCanonicalizerPass());
+  pm.addPass(createGpuKernelOutliningPass());
+}
+
+static void addKernelLowering(OpPassManager &pm,
+                              const PipelineOptions &options) {
+  OpPassManager &kernels = pm.nest<gpu::GPUModuleOp>();
+  kernels.addPass(createCSEPass());
+  kernels.addPass(createConvertGpuOpsToNVVMOps());
+  kernels.addPass(createReconcileUnrealizedCastsPass());
+
+  GpuNVVMAttachTargetOptions target;
+  target.chip = chipNames[static_cast<size_t>(options.chip.getValue())];
+  target.features = "+ptx87";
+  target.optLevel = 3;
+  pm.addPass(createGpuNVVMAttachTarget(target));
+  GpuModuleToBinaryPassOptions binary;
+  binary.compilationTarget =
+      options.format == BinaryFormat::PTX ? "isa" : "bin";
+  pm.addPass(createGpuModuleToBinaryPass(binary));
+}
+
+void sparse_gpu::buildLoweringPipeline(OpPassManager &pm,
+                                       const PipelineOptions &options) {
+  pm.addPass(createSparseGPUPlaceBuffersPass({options.device}));
+  pm.addPass(createSparseGPUGeneratePass({options.device}));
+
+  OpPassManager &functions = pm.nest<func::FuncOp>();
+  functions.addPass(createConvertLinalgToLoopsPass());
+  functions.addPass(createConvertVectorToSCFPass());
+  functions.addPass(createConvertComplexToStandardPass());
+  // Rounding to bf16 would otherwise call a function that libgcc may lack.
+  arith::ArithExpandOpsPassOptions expansions;
+  expansions.includeBf16 = true;
+  functions.addPass(arith::createArithExpandOpsPass(expansions));
+  pm.addPass(memref::createExpandStridedMetadataPass());
+  pm.addPass(createLowerAffinePass());
+  pm.addPass(createSCFToControlFlowPass());
+
+  if (options.device == Device::CUDA)
+    addKernelLowering(pm, options);
+  pm.addPass(createConvertSparseGPUToLLVMPass({options.device}));
+}
+
+void sparse_gpu::buildSparseGPUPipeline(OpPassManager &pm,
+                                        const PipelineOptions &options) {
+  buildPreparationPipeline(pm, options);
+  buildLoweringPipeline(pm, options);
+}
+
+void sparse_gpu::registerPassesAndPipelines() {
+  registerSparseGPUTransformsPasses();
+  registerSparseGPUConversionPasses();
+  PassPipelineRegistration<PipelineOptions>(
+      "sparse-gpu-pipeline",
+      "Lower a program to the LLVM dialect, runtime calls and GPU binaries",
+      buildSparseGPUPipeline);
+}
