@@ -1,0 +1,40 @@
+# Functions that the project's CMakeLists share.
+
+# Makes a shared library export our C functions and nothing else, so that it can
+# share a process with another LLVM or CUDA runtime.
+function(sparse_gpu_export_c_abi_only target)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/c-abi.map)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${script} LINKER:-z,defs)
+  set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${script})
+endfunction()
+
+# sparse_gpu_tablegen(TARGET SOURCE OUTPUT ACTION [OUTPUT ACTION]...)
+function(sparse_gpu_tablegen target source)
+  set(LLVM_TARGET_DEFINITIONS ${source})
+  while(ARGN)
+    list(POP_FRONT ARGN output action)
+    separate_arguments(action)
+    tablegen(MLIR ${output} ${action}
+      EXTRA_INCLUDES ${PROJECT_SOURCE_DIR}/include ${MLIR_INCLUDE_DIRS})
+  endwhile()
+  add_custom_target(${target} DEPENDS ${TABLEGEN_OUTPUT})
+endfunction()
+
+# The headers of the compiler. Its libraries do not link MLIR themselves: each
+# binary chooses between the shared MLIR and the static archives.
+add_library(SparseGPUHeaders INTERFACE)
+target_include_directories(SparseGPUHeaders INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(SparseGPUHeaders SYSTEM INTERFACE
+  ${PROJECT_BINARY_DIR}/include ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
+target_compile_options(SparseGPUHeaders INTERFACE -ffunction-sections -fdata-sections)
+if(NOT LLVM_ENABLE_RTTI)
+  target_compile_options(SparseGPUHeaders INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti>)
+endif()
+
+# sparse_gpu_library(NAME SOURCE... [USES LIBRARY...])
+function(sparse_gpu_library name)
+  cmake_parse_arguments(ARG "" "" "USES" ${ARGN})
+  add_library(${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PUBLIC SparseGPUHeaders ${ARG_USES})
+  add_dependencies(${name} SparseGPUGeneratedHeaders)
+endfunction()

@@ -1,0 +1,47 @@
+//===- OptMain.cpp - The body of sparse-gpu-opt ---------------------------===//
+//
+// It is in the library so that the bundle holds MLIR only once.
+//
+//===----------------------------------------------------------------------===//
+
+#include "mlir/Conversion/Passes.h"
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/Bufferization/Transforms/Passes.h"
+#include "mlir/Dialect/GPU/Transforms/Passes.h"
+#include "mlir/Dialect/Linalg/Passes.h"
+#include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "mlir/Transforms/Passes.h"
+#include "sparse-gpu-c/Compiler.h"
+#include "sparse-gpu/Pipelines/Pipelines.h"
+
+using namespace mlir;
+
+/// Upstream's general passes, and those that run between ours in the pipeline.
+static void registerUpstreamPasses() {
+  registerTransformsPasses();
+  registerConvertBufferizationToMemRefPass();
+  registerConvertComplexToStandardPass();
+  registerConvertGpuOpsToNVVMOps();
+  registerConvertVectorToSCF();
+  registerGpuKernelOutliningPass();
+  registerGpuModuleToBinaryPass();
+  registerGpuNVVMAttachTarget();
+  registerLowerAffinePass();
+  registerReconcileUnrealizedCastsPass();
+  registerSCFToControlFlowPass();
+  registerConvertLinalgToLoopsPass();
+  arith::registerArithExpandOpsPass();
+  bufferization::registerBufferDeallocationSimplificationPass();
+  memref::registerExpandReallocPass();
+  memref::registerExpandStridedMetadataPass();
+}
+
+int sgpuOptMain(int argc, char **argv) {
+  registerUpstreamPasses();
+  sparse_gpu::registerPassesAndPipelines();
+  DialectRegistry registry;
+  sparse_gpu::registerDialects(registry);
+  return asMainReturnCode(MlirOptMain(
+      argc, argv, "The optimizer of the sparse_gpu dialect\n", registry));
+}

@@ -1,0 +1,56 @@
+add_subdirectory(Runtime)
+
+sparse_gpu_library(SparseGPUIR
+  IR/Attributes.cpp
+  IR/DescriptorOps.cpp
+  IR/Dialect.cpp
+  IR/DotOps.cpp
+  IR/ProductOps.cpp
+  IR/SpGEMMOps.cpp
+  IR/Types.cpp)
+
+sparse_gpu_library(SparseGPUAnalysis
+  Analysis/BufferUses.cpp
+  USES SparseGPUIR)
+
+sparse_gpu_library(SparseGPUTransforms
+  Transforms/BufferizableOpInterfaceImpl.cpp
+  Transforms/Bufferize.cpp
+  Transforms/PlaceBuffers.cpp
+  Transforms/Select.cpp
+  USES SparseGPUAnalysis)
+
+sparse_gpu_library(SparseGPUCodeGen
+  CodeGen/DotKernel.cpp
+  CodeGen/DotLoops.cpp
+  CodeGen/Emitter.cpp
+  CodeGen/KernelBuilder.cpp)
+
+sparse_gpu_library(SparseGPUConversion
+  Conversion/Generate.cpp
+  Conversion/GPUPatterns.cpp
+  Conversion/RuntimeModule.cpp
+  Conversion/RuntimePattern.cpp
+  Conversion/SparseGPUPatterns.cpp
+  Conversion/ToLLVM.cpp
+  USES SparseGPUCodeGen SparseGPUIR)
+
+sparse_gpu_library(SparseGPUPipelines
+  Pipelines/Dialects.cpp
+  Pipelines/Pipelines.cpp
+  USES SparseGPUConversion SparseGPUTransforms)
+
+sparse_gpu_library(SparseGPUCompiler
+  Compiler/Cache.cpp
+  Compiler/Compiler.cpp
+  Compiler/Native.cpp
+  Compiler/Signature.cpp
+  USES SparseGPUPipelines SparseGPURuntime ${CMAKE_DL_LIBS})
+
+add_library(SparseGPUCAPIObjects OBJECT CAPI/Compiler.cpp CAPI/OptMain.cpp)
+target_link_libraries(SparseGPUCAPIObjects PUBLIC SparseGPUCompiler)
+
+# The compiler behind its C API, on the shared MLIR.
+add_library(SparseGPU SHARED)
+target_link_libraries(SparseGPU PRIVATE SparseGPUCAPIObjects MLIR LLVM PUBLIC SparseGPURuntime)
+sparse_gpu_export_c_abi_only(SparseGPU)

@@ -1,0 +1,106 @@
+//===- Compiler.cpp - From source to an object file -----------------------===//
+
+#include "Native.h"
+#include "Signature.h"
+
+#include "mlir/Parser/Parser.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "sparse-gpu/Pipelines/Pipelines.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/SourceMgr.h"
+
+using namespace mlir;
+using namespace mlir::sparse_gpu;
+
+static void print(raw_ostream &out, Diagnostic &diagnostic,
+                  StringRef filename) {
+  auto position = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>();
+  out << (position ? position.getFilename().getValue() : filename);
+  if (position && position.getLine() > 0)
+    out << ':' << position.getLine() << ':' << position.getColumn();
+  // In the order of DiagnosticSeverity.
+  constexpr std::array severities = {"note", "warning", "error", "remark"};
+  out << ": " << severities[static_cast<size_t>(diagnostic.getSeverity())]
+      << ": " << diagnostic << '\n';
+  for (Diagnostic &note : diagnostic.getNotes())
+    print(out, note, filename);
+}
+
+static func::FuncOp findEntry(ModuleOp module, StringRef name) {
+  auto entry = module.lookupSymbol<func::FuncOp>(name);
+  if (entry && !entry.isExternal())
+    return entry;
+  InFlightDiagnostic error = emitError(UnknownLoc::get(module.getContext()))
+                             << "there is no function @" << name;
+  StringRef separator = "; it has @";
+  for (auto other : module.getOps<func::FuncOp>())
+    if (!other.isExternal())
+      error << std::exchange(separator, ", @") << other.getName();
+  return nullptr;
+}
+
+static void compileIn(MLIRContext &context, const CompileRequest &request,
+                      Artifact &artifact) {
+  Location nowhere = UnknownLoc::get(&context);
+  PipelineOptions options;
+  std::string complaint;
+  llvm::raw_string_ostream complaints(complaint);
+  options.explain = true;
+  if (failed(options.parseFromString(request.options, complaints))) {
+    emitError(nowhere) << "bad options '" << request.options << "' "
+                       << StringRef(complaint).trim();
+    return;
+  }
+
+  llvm::SourceMgr sources;
+  StringRef source = request.source;
+  source.consume_front("\xEF\xBB\xBF");
+  sources.AddNewSourceBuffer(
+      llvm::MemoryBuffer::getMemBufferCopy(source, request.filename), {});
+  auto module = parseSourceFile<ModuleOp>(sources, &context);
+  func::FuncOp entry = module ? findEntry(*module, request.entry) : nullptr;
+  if (!entry)
+    return;
+  entry.setPublic();
+  FunctionType written = entry.getFunctionType();
+
+  auto run = [&](auto build) {
+    PassManager passes(&context);
+    build(passes, options);
+    return passes.run(*module);
+  };
+  if (failed(run(buildPreparationPipeline)))
+    return;
+  FailureOr<std::string> signature =
+      describeSignature(findEntry(*module, request.entry), written);
+  if (failed(signature) || failed(run(buildLoweringPipeline)))
+    return;
+  artifact.signature = *signature;
+
+  llvm::LLVMContext llvmContext;
+  std::unique_ptr<llvm::Module> translated =
+      translateModuleToLLVMIR(*module, llvmContext);
+  if (!translated)
+    return;
+  if (llvm::Error error = emitObject(*translated, request.entry, artifact))
+    emitError(nowhere) << llvm::toString(std::move(error));
+}
+
+Artifact sparse_gpu::compile(const CompileRequest &request) {
+  DialectRegistry registry;
+  registerDialects(registry);
+  MLIRContext context(registry);
+  context.printOpOnDiagnostic(false);
+
+  Artifact artifact;
+  ScopedDiagnosticHandler handler(&context, [&](Diagnostic &diagnostic) {
+    llvm::raw_string_ostream out(diagnostic.getSeverity() ==
+                                         DiagnosticSeverity::Remark
+                                     ? artifact.remarks
+                                     : artifact.diagnostics);
+    print(out, diagnostic, request.filename);
+  });
+  compileIn(context, request, artifact);
+  return artifact;
+}

@@ -1,0 +1,20 @@
+//===- Native.h - Machine code for this process -----------------*- C++ -*-===//
+
+#ifndef SPARSE_GPU_LIB_COMPILER_NATIVE_H
+#define SPARSE_GPU_LIB_COMPILER_NATIVE_H
+
+#include "sparse-gpu/Compiler/Compiler.h"
+
+namespace llvm {
+class Module;
+} // namespace llvm
+
+namespace mlir::sparse_gpu {
+
+/// Fills in the artifact's object and word counts, for LoadedProgram.
+llvm::Error emitObject(llvm::Module &module, llvm::StringRef entry,
+                       Artifact &artifact);
+
+} // namespace mlir::sparse_gpu
+
+#endif // SPARSE_GPU_LIB_COMPILER_NATIVE_H

@@ -1,0 +1,44 @@
+find_package(Python 3.11 COMPONENTS Interpreter Development.Module)
+if(Python_FOUND)
+  execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+    OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+endif()
+if(NOT nanobind_ROOT)
+  message(STATUS "sparse-gpu: no Python with nanobind, so no Python package or commands")
+  return()
+endif()
+
+# CMake before 3.26 cannot look for the stable ABI, which on Linux is only headers.
+if(NOT TARGET Python::SABIModule)
+  add_library(Python::SABIModule INTERFACE IMPORTED)
+  target_include_directories(Python::SABIModule INTERFACE ${Python_INCLUDE_DIRS})
+endif()
+find_package(nanobind 3.1 CONFIG REQUIRED)
+
+# One binary serves every Python from 3.11, with the nanobind-backend package.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/sparse_gpu)
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS BACKEND_MODULE nanobind_backend Native.cpp)
+target_link_libraries(_native PRIVATE SparseGPU)
+set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+
+# The package in the build tree links to the sources.
+file(MAKE_DIRECTORY ${package})
+file(GLOB members CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/sparse_gpu sparse_gpu/*)
+list(REMOVE_ITEM members __pycache__)
+foreach(member ${members})
+  file(REMOVE ${package}/${member})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/sparse_gpu/${member} ${package}/${member} SYMBOLIC)
+endforeach()
+add_custom_target(SparseGPUBuildInfo ALL
+  COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION}
+    -DOUTPUT=${package}/_build_info.py -P ${PROJECT_SOURCE_DIR}/cmake/BuildInfo.cmake)
+
+# sparse_gpu_write_commands(FOLDER PYTHON): the package is at FOLDER/../python.
+function(sparse_gpu_write_commands folder python)
+  foreach(command run bench)
+    configure_file(${PROJECT_SOURCE_DIR}/tools/command.sh.in ${folder}/sparse-gpu-${command} @ONLY)
+  endforeach()
+endfunction()
+sparse_gpu_write_commands(${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${Python_EXECUTABLE})
+
+include(Bundle)

@@ -1,0 +1,228 @@
+//===- Native.cpp - The two C interfaces, for Python ----------------------===//
+//
+// Addresses cross as integers. _native.pyi describes the module.
+//
+//===----------------------------------------------------------------------===//
+
+#include "sparse-gpu-c/Compiler.h"
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstring>
+#include <memory>
+#include <mutex>
+
+namespace nb = nanobind;
+
+namespace {
+
+template <typename T = void>
+T *pointerTo(uintptr_t address) {
+  return reinterpret_cast<T *>(address); // NOLINT(performance-no-int-to-ptr)
+}
+
+uintptr_t addressOf(const void *pointer) {
+  return reinterpret_cast<uintptr_t>(pointer);
+}
+
+/// Messages quote the user's source, which need not be UTF-8.
+nb::str toText(const char *bytes) {
+  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(
+      bytes, static_cast<Py_ssize_t>(std::strlen(bytes)), "replace"));
+}
+
+/// A context that Python's threads take turns with.
+struct SharedContext {
+  explicit SharedContext(SgpuContext *raw) : raw(raw, sgpuContextDestroy) {}
+
+  /// Runs `body(context)` without the GIL, and raises its failure.
+  template <typename Body>
+  void run(Body body) {
+    SgpuStatus status = SGPU_SUCCESS;
+    std::string message;
+    {
+      nb::gil_scoped_release unlocked;
+      std::lock_guard lock(mutex);
+      body(raw.get());
+      status = sgpuContextStatus(raw.get());
+      message = sgpuContextMessage(raw.get());
+      sgpuContextClearError(raw.get());
+    }
+    if (status == SGPU_SUCCESS)
+      return;
+    nb::object type =
+        nb::module_::import_("sparse_gpu.errors")
+            .attr(status == SGPU_INVALID_ARGUMENT ? "InputError"
+                                                  : "DeviceError");
+    PyErr_SetObject(type.ptr(), toText(message.c_str()).ptr());
+    throw nb::python_error();
+  }
+
+  std::unique_ptr<SgpuContext, void (*)(SgpuContext *)> raw;
+  std::mutex mutex;
+};
+
+/// Memory, a descriptor or a call's results, released with the last reference.
+struct Resource {
+  std::shared_ptr<void> object;
+};
+
+struct Context {
+  Context(int device, int ordinal, unsigned flags) {
+    SgpuContext *raw =
+        sgpuContextCreate(static_cast<SgpuDevice>(device), ordinal, flags);
+    if (!raw)
+      throw std::bad_alloc();
+    shared = std::make_shared<SharedContext>(raw);
+    shared->run([](SgpuContext *) {});
+  }
+
+  /// Calls `create(context, arguments..., &result)`, and owns the result.
+  template <typename T, typename Create, typename... Arguments>
+  Resource own(SgpuStatus (*destroy)(SgpuContext *, T *), Create create,
+               Arguments... arguments) const {
+    T *object = nullptr;
+    shared->run([&](SgpuContext *raw) { create(raw, arguments..., &object); });
+    return {std::shared_ptr<T>(object, [owner = shared, destroy](T *dead) {
+      std::lock_guard lock(owner->mutex);
+      destroy(owner->raw.get(), dead);
+    })};
+  }
+
+  /// Calls `function(context, arguments...)`.
+  template <typename Function, typename... Arguments>
+  void call(Function function, Arguments... arguments) const {
+    shared->run([&](SgpuContext *raw) { function(raw, arguments...); });
+  }
+
+  std::shared_ptr<SharedContext> shared;
+};
+
+struct Program {
+  Program(const nb::bytes &source, const nb::bytes &filename, const char *entry,
+          const char *options) {
+    const char *text = source.c_str(), *name = filename.c_str();
+    size_t size = source.size();
+    nb::gil_scoped_release unlocked;
+    raw = {sgpuProgramCompile(text, size, name, entry, options),
+           sgpuProgramDestroy};
+  }
+
+  std::pair<std::vector<uint64_t>, Resource>
+  call(const Context &context, const std::vector<uint64_t> &arguments) const {
+    if (arguments.size() != sgpuProgramArgumentWords(raw.get()))
+      throw nb::value_error("wrong number of argument words");
+    std::vector<uint64_t> results(sgpuProgramResultWords(raw.get()));
+    Resource owner = context.own<SgpuCall>(
+        [](SgpuContext *, SgpuCall *call) {
+          sgpuCallRelease(call);
+          return SGPU_SUCCESS;
+        },
+        [&](SgpuContext *current, SgpuCall **call) {
+          sgpuProgramCall(raw.get(), current, arguments.data(), results.data(),
+                          call);
+        });
+    return {std::move(results), std::move(owner)};
+  }
+
+  std::shared_ptr<SgpuProgram> raw;
+};
+
+void bindDescriptors(nb::class_<Context> &context) {
+  context.def("create_csr", [](const Context &self, int valueType,
+                               int indexType, int64_t rows, int64_t cols,
+                               int64_t nnz, uintptr_t offsets,
+                               uintptr_t columns, uintptr_t values) {
+    return self.own(sgpuSpMatDestroy, sgpuCsrCreate,
+                    static_cast<SgpuType>(valueType),
+                    static_cast<SgpuType>(indexType), rows, cols, nnz,
+                    pointerTo(offsets), pointerTo(columns), pointerTo(values));
+  });
+  context.def("get_csr", [](const Context &self, uintptr_t matrix) {
+    SgpuCsr csr{};
+    self.call(sgpuCsrGet, pointerTo<SgpuSpMat>(matrix), &csr);
+    return std::tuple(csr.rows, csr.cols, csr.nnz, addressOf(csr.offsets),
+                      addressOf(csr.columns), addressOf(csr.values));
+  });
+  context.def("create_dn_mat",
+              [](const Context &self, int type, uintptr_t values, int64_t rows,
+                 int64_t cols, int64_t rowStride, int64_t colStride) {
+                return self.own(sgpuDnMatDestroy, sgpuDnMatCreate,
+                                static_cast<SgpuType>(type), pointerTo(values),
+                                rows, cols, rowStride, colStride);
+              });
+  context.def("create_dn_vec",
+              [](const Context &self, int type, uintptr_t values, int64_t size,
+                 int64_t stride) {
+                return self.own(sgpuDnVecDestroy, sgpuDnVecCreate,
+                                static_cast<SgpuType>(type), pointerTo(values),
+                                size, stride);
+              });
+}
+
+void bindContext(nb::module_ &module) {
+  nb::class_<Context> context(module, "Context");
+  context.def(nb::init<int, int, unsigned>())
+      .def_prop_ro("name",
+                   [](const Context &self) {
+                     return sgpuContextDeviceName(self.shared->raw.get());
+                   })
+      .def_prop_ro("compute_capability",
+                   [](const Context &self) {
+                     return sgpuContextComputeCapability(
+                         self.shared->raw.get());
+                   })
+      .def("set_stream",
+           [](const Context &self, uintptr_t stream) {
+             self.call(sgpuContextSetStream, pointerTo(stream));
+           })
+      .def("synchronize",
+           [](const Context &self) { self.call(sgpuSynchronize); })
+      .def("trim", [](const Context &self) { self.call(sgpuTrim); })
+      .def("take_notes",
+           [](const Context &self) {
+             std::string notes;
+             self.call(
+                 [&](SgpuContext *raw) { notes = sgpuContextTakeNotes(raw); });
+             return toText(notes.c_str());
+           })
+      .def("allocate",
+           [](const Context &self, int64_t bytes) {
+             return self.own(sgpuFree, sgpuAlloc, bytes);
+           })
+      .def("copy", [](const Context &self, uintptr_t to, uintptr_t from,
+                      int64_t bytes) {
+        self.call(sgpuCopy, pointerTo(to), bytes, pointerTo(from), bytes, bytes,
+                  1);
+      });
+  bindDescriptors(context);
+}
+
+} // namespace
+
+NB_MODULE(_native, module) {
+  nb::class_<Resource>(module, "Resource")
+      .def_prop_ro("address", [](const Resource &self) {
+        return addressOf(self.object.get());
+      });
+  bindContext(module);
+
+  auto text = [](const char *(*get)(const SgpuProgram *)) {
+    return [get](const Program &self) { return toText(get(self.raw.get())); };
+  };
+  nb::class_<Program>(module, "Program")
+      .def(nb::init<const nb::bytes &, const nb::bytes &, const char *,
+                    const char *>())
+      .def_prop_ro("valid",
+                   [](const Program &self) {
+                     return sgpuProgramIsValid(self.raw.get()) != 0;
+                   })
+      .def_prop_ro("diagnostics", text(sgpuProgramDiagnostics))
+      .def_prop_ro("remarks", text(sgpuProgramRemarks))
+      .def_prop_ro("signature", text(sgpuProgramSignature))
+      .def("call", &Program::call);
+}

@@ -1,0 +1,135 @@
+"""Compiling MLIR, and calling the result."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sparse_gpu import _native
+from sparse_gpu.array import Array
+from sparse_gpu.device import Device, as_device
+from sparse_gpu.errors import CompileError, InputError
+from sparse_gpu.matrix import Matrix
+from sparse_gpu.signature import ValueType, parse_signature
+from sparse_gpu.upload import is_on_device, upload
+from sparse_gpu.words import decode, encode
+
+_BACKENDS = ("auto", "library", "generated")
+
+
+class Program:
+    """One compiled function, on one device."""
+
+    def __init__(self, native: _native.Program, entry: str, device: Device) -> None:
+        self._native = native
+        self.entry = entry
+        self.device = device
+        self.parameters, self.results = parse_signature(native.signature)
+        self.remarks = native.remarks.splitlines()
+        self._names = [f"argument {position}" for position in range(len(self.parameters))]
+
+    def __call__(self, *arguments: Any) -> Any:
+        """Runs on NumPy arrays, SciPy matrices and numbers, and returns the same.
+
+        Gives None, the one result, or a tuple of them. An argument that the program writes to is
+        updated in place. A `Matrix` or a device array is used where it is.
+        """
+        values = self.upload(*arguments)
+        updates = [
+            (_get_storage(given, parameter, name), value)
+            for given, value, parameter, name in zip(
+                arguments, values, self.parameters, self._names, strict=True
+            )
+            if parameter.written and not is_on_device(given)
+        ]
+        results = tuple(map(download, self.launch(*values)))
+        self.device.synchronize()
+        for storage, value in updates:
+            storage[...] = (value.values if isinstance(value, Matrix) else value).download()
+        return results if len(results) > 1 else next(iter(results), None)
+
+    def upload(self, *arguments: Any, names: Sequence[str] | None = None) -> list[Any]:
+        """Converts and copies host data for `launch`. Messages start with the `names`."""
+        self._check_count(arguments)
+        return [
+            upload(value, parameter, self.device, name, arguments)
+            for value, parameter, name in zip(
+                arguments, self.parameters, names or self._names, strict=True
+            )
+        ]
+
+    def launch(self, *values: object) -> tuple[Any, ...]:
+        """Enqueues a call on data that is on the device and ready on its stream.
+
+        Nothing is copied or converted. The results stay on the device.
+        """
+        self._check_count(values)
+        words: list[int] = []
+        passed = []
+        for value, parameter, name in zip(values, self.parameters, self._names, strict=True):
+            encoded, holder = encode(value, parameter, self.device, name)
+            words += encoded
+            passed.append(holder)
+        returned, call = self._native.call(self.device.context, words)
+        rest = iter(returned)
+        # A result may be one of the program's globals.
+        owner = (call, self._native)
+        return tuple(decode(rest, result, self.device, owner, passed) for result in self.results)
+
+    def _check_count(self, arguments: Sequence[object]) -> None:
+        if len(arguments) != len(self.parameters):
+            raise InputError(
+                f"@{self.entry} takes {len(self.parameters)} arguments, not {len(arguments)}"
+            )
+
+
+def _get_storage(given: Any, parameter: ValueType, what: str) -> np.ndarray:
+    """The array that receives what the program writes to an argument."""
+    sparse = parameter.kind == "sparse"
+    storage = given.data[: given.nnz] if sparse and given.format == "csr" else given
+    if (
+        not isinstance(storage, np.ndarray)
+        or storage.dtype != parameter.dtype
+        or not storage.flags.writeable
+    ):
+        raise InputError(
+            f"{what}: the program writes to it, so it must be a writable "
+            f"{'CSR matrix' if sparse else 'NumPy array'} of {parameter.dtype}"
+        )
+    return storage
+
+
+def download(value: Any) -> Any:
+    """Returns a device value as a NumPy array, a SciPy matrix or a number."""
+    return value.download() if isinstance(value, Array | Matrix) else value
+
+
+def _get_chip(device: Device) -> str:
+    capability = device.context.compute_capability
+    if capability == 90:
+        return "sm_90a"
+    # The driver builds PTX for any later GPU.
+    return f"sm_{max(known for known in (80, 86, 89, 90) if known <= capability)}"
+
+
+def compile(
+    source: str | bytes,
+    *,
+    entry: str = "main",
+    device: Device | str = "auto",
+    backend: str = "auto",
+    filename: str = "<source>",
+) -> Program:
+    """Compiles the function `entry` of MLIR text or bytecode. `filename` is for messages."""
+    if backend not in _BACKENDS:
+        raise InputError(f"unknown backend {backend!r}; use auto, library or generated")
+    device = as_device(device)
+    options = f"device={device.kind} backend={backend}"
+    if device.kind == "cuda":
+        options += f" chip={_get_chip(device)}"
+    data = source.encode() if isinstance(source, str) else source
+    native = _native.Program(data, os.fsencode(filename), entry, options)
+    if not native.valid:
+        raise CompileError(native.diagnostics.rstrip())
+    return Program(native, entry, device)

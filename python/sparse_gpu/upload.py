@@ -1,0 +1,75 @@
+"""Converting host data to a program's parameter types, on its device."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from sparse_gpu.array import Array
+from sparse_gpu.device import Device
+from sparse_gpu.elements import convert
+from sparse_gpu.errors import InputError
+from sparse_gpu.matrix import Matrix
+from sparse_gpu.signature import Layout, MetadataUse, ValueType
+from sparse_gpu.two_four import as_metadata, check_metadata
+from sparse_gpu.words import to_scalar
+
+
+def is_on_device(value: object) -> bool:
+    return isinstance(value, Array | Matrix) or hasattr(value, "__cuda_array_interface__")
+
+
+def upload(
+    value: Any, parameter: ValueType, device: Device, what: str, arguments: Sequence[Any]
+) -> Any:
+    """Returns one of `arguments` as a device value."""
+    if is_on_device(value):
+        return value
+    if parameter.kind == "scalar":
+        return to_scalar(value, parameter, what).item()
+    if parameter.kind == "sparse":
+        matrix = Matrix.upload(value, device, parameter.element, parameter.index, what)
+        parameter.check_shape(matrix.shape, what)
+        return matrix
+
+    if scipy.sparse.issparse(value):
+        raise InputError(f"{what}: expected a dense array for {parameter.text}, not a sparse one")
+    values = np.asarray(value)
+    parameter.check_shape(values.shape, what)
+    if parameter.metadata:
+        values = as_metadata(values, what)
+        axis = min(parameter.metadata.axis, values.ndim - 1)
+        check_metadata(values, axis, _count_groups(parameter.metadata, arguments), what)
+    else:
+        values = convert(values, parameter.element, what)
+    strides = _choose_strides(values.shape, parameter.layout, what) if parameter.layout else None
+    return Array.upload(values, device, strides)
+
+
+def _count_groups(use: MetadataUse, arguments: Sequence[Any]) -> int | None:
+    """How many nibbles along the sparse axis are not padding, if that can be told."""
+    if use.stored is not None:
+        return use.stored // 2
+    shape = () if use.values is None else np.shape(arguments[use.values])
+    return shape[use.axis] // 2 if use.axis < len(shape) else None
+
+
+def _choose_strides(shape: tuple[int, ...], layout: Layout, what: str) -> list[int]:
+    """Completes the layout's strides, so that no two elements overlap."""
+    strides = dict(enumerate(layout.strides))
+    fixed = sorted((s, shape[dim] == 1, dim) for dim, s in strides.items() if s is not None)
+    free = [dim for dim in reversed(strides) if strides[dim] is None]
+    extent = 1
+    chosen = [0] * len(shape)
+    for stride, unused, dim in fixed:
+        # A free dimension goes below a fixed one if it fits there.
+        if free and extent * shape[free[0]] <= stride:
+            inner = free.pop(0)
+            chosen[inner], extent = extent, extent * max(shape[inner], 1)
+        if stride < extent and not unused and 0 not in shape:
+            raise InputError(f"{what}: the shape {shape} does not fit the stride {stride}")
+        chosen[dim], extent = stride, max(extent, stride * shape[dim])
+    for dim in free:
+        chosen[dim], extent = extent, extent * max(shape[dim], 1)
+    return chosen

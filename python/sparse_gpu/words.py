@@ -1,0 +1,112 @@
+"""Device values as the 64-bit words that a compiled program takes and gives."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from sparse_gpu.array import Array, contiguous_strides
+from sparse_gpu.device import Device
+from sparse_gpu.elements import DTYPES, convert
+from sparse_gpu.errors import InputError
+from sparse_gpu.matrix import Matrix, runtime_type
+from sparse_gpu.signature import ValueType
+
+_MODULUS = 1 << 64
+
+
+def to_scalar(value: object, parameter: ValueType, what: str) -> np.ndarray:
+    number = np.asarray(value)
+    if number.ndim:
+        raise InputError(f"{what}: expected a number for {parameter.text}, not an array")
+    return convert(number, parameter.element, what)
+
+
+def encode(
+    value: object, parameter: ValueType, device: Device, what: str
+) -> tuple[list[int], object]:
+    """Returns the words of an argument, and what must live until the call returns."""
+    if parameter.kind == "scalar":
+        number = to_scalar(value, parameter, what)
+        parts = (number.real, number.imag) if number.dtype.kind == "c" else (number,)
+        return [int.from_bytes(part.tobytes(), "little") for part in parts], None
+
+    if parameter.kind == "sparse":
+        if not isinstance(value, Matrix) or value.device.kind != device.kind:
+            raise InputError(f"{what}: expected a sparse_gpu.Matrix on {device.kind}")
+        parameter.check_shape(value.shape, what)
+        _check_elements(value.values, parameter, what)
+        if value.offsets.dtype != DTYPES[parameter.index]:
+            raise InputError(f"{what}: {value.offsets.dtype} indices do not fit {parameter.text}")
+        return [value.handle], value
+
+    array = Array.borrow(value, device, what, parameter.dtype)
+    parameter.check_shape(array.shape, what)
+    _check_elements(array, parameter, what)
+    if not parameter.descriptor:
+        return _encode_memref(array, parameter, what), array
+    context = device.context
+    create = context.create_dn_mat if len(array.shape) == 2 else context.create_dn_vec
+    try:
+        descriptor = create(runtime_type(array.dtype), array.address, *array.shape, *array.strides)
+    except InputError as error:
+        raise InputError(f"{what}: {error}") from None
+    return [descriptor.address], descriptor
+
+
+def _check_elements(array: Array, parameter: ValueType, what: str) -> None:
+    if array.dtype != parameter.dtype:
+        raise InputError(f"{what}: {array.dtype} elements do not fit {parameter.text}")
+    if array.read_only and parameter.written:
+        raise InputError(f"{what} is read-only, but the program writes to it")
+
+
+def _encode_memref(array: Array, parameter: ValueType, what: str) -> list[int]:
+    layout = parameter.layout
+    required = layout.strides if layout else contiguous_strides(array.shape)
+    strides = [
+        actual if stride is None else stride
+        for stride, actual in zip(required, array.strides, strict=True)
+    ]
+    if 0 not in array.shape and any(
+        size > 1 and stride != actual
+        for size, stride, actual in zip(array.shape, strides, array.strides, strict=True)
+    ):
+        raise InputError(f"{what}: the strides {array.strides} do not fit {parameter.text}")
+    offset = (layout.offset or 0) if layout else 0
+    base = array.address - offset * array.dtype.itemsize
+    return [word % _MODULUS for word in (array.address, base, offset, *array.shape, *strides)]
+
+
+def decode(
+    words: Iterator[int], result: ValueType, device: Device, call: object, passed: Sequence[object]
+) -> Any:
+    """Takes one result from `words`.
+
+    `call` owns what the program made. A result that is, or may view, one of the `passed`
+    arguments keeps that alive too.
+    """
+    if result.kind == "scalar":
+        count = 2 if result.dtype.kind == "c" else 1
+        size = result.dtype.itemsize // count
+        data = b"".join(next(words).to_bytes(8, "little")[:size] for _ in range(count))
+        return np.frombuffer(data, result.dtype)[0].item()
+
+    arrays = [value for value in passed if isinstance(value, Array)]
+    if result.kind == "sparse":
+        handle = next(words)
+        for value in passed:
+            if isinstance(value, Matrix) and value.handle == handle:
+                return value
+        return Matrix(device, handle, result.dtype, DTYPES[result.index], (call, arrays))
+
+    def take(count: int) -> tuple[int, ...]:
+        return tuple(word - (word >> 63 << 64) for word in itertools.islice(words, count))
+
+    allocated, base, offset = take(3)
+    shape, strides = take(len(result.shape)), take(len(result.shape))
+    viewed = [array for array in arrays if array.address == allocated]
+    address = base + offset * result.dtype.itemsize
+    read_only = any(array.read_only for array in viewed)
+    return Array(device, address, shape, strides, result.dtype, viewed or call, read_only)

@@ -1,0 +1,48 @@
+"""The same tests run on the host device and on a GPU.
+
+SPARSE_GPU_TEST_DEVICE picks the device (default: auto), and SPARSE_GPU_TEST_DATA the folder that
+holds matrices/ and matrix-market/ (default: shared, beside the checkout).
+"""
+
+import os
+from pathlib import Path
+
+import pytest
+
+import sparse_gpu
+
+ROOT = Path(__file__).resolve().parents[2]
+KIND = os.environ.get("SPARSE_GPU_TEST_DEVICE", "auto")
+
+
+def pytest_report_header():
+    return f"device: {sparse_gpu.Device(KIND)}"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARSE_GPU_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def device():
+    return sparse_gpu.Device(KIND, explain=True)
+
+
+@pytest.fixture(scope="session")
+def gpu(device):
+    if device.kind != "cuda":
+        pytest.skip("needs a GPU")
+    return device
+
+
+@pytest.fixture(scope="session")
+def examples():
+    return ROOT / "examples"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    return Path(os.environ.get("SPARSE_GPU_TEST_DATA", ROOT.parent / "shared"))

@@ -1,0 +1,12 @@
+add_executable(sparse-gpu-opt sparse-gpu-opt.c)
+target_link_libraries(sparse-gpu-opt PRIVATE SparseGPU)
+
+add_library(SparseGPUPlugin MODULE Plugin.cpp)
+set_target_properties(SparseGPUPlugin PROPERTIES PREFIX "")
+target_compile_definitions(SparseGPUPlugin PRIVATE SPARSE_GPU_VERSION="${PROJECT_VERSION}")
+target_link_libraries(SparseGPUPlugin PRIVATE SparseGPUPipelines MLIR LLVM)
+
+add_executable(sparse-gpu-support-tables SupportTables.cpp)
+target_include_directories(sparse-gpu-support-tables PRIVATE ${PROJECT_SOURCE_DIR}/include)
+set_target_properties(sparse-gpu-support-tables PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,0 +1,35 @@
+//===- SupportTables.cpp - Prints docs/reference/support.md ---------------===//
+
+#include "sparse-gpu-rt/Rules.h"
+
+#include <iostream>
+
+int main() {
+  constexpr std::array labels = {"", "library", "generated", "both"};
+  std::cout
+      << "<!-- Generated from Rules.h by `make docs`. -->\n\n"
+         "# Supported types\n\n"
+         "Which back ends run each product on a GPU. The host device runs "
+         "all that either does.\n\n"
+         "| Inputs | Output | Alpha, beta | spmm | spmv | sddmm | spgemm "
+         "|\n|---|---|---|---|---|---|---|\n";
+  for (const sgpu::TypeRule &rule : sgpu::typeRules) {
+    for (SgpuType type :
+         {rule.input, rule.output, sgpu::computeTypeOf(rule.output)})
+      std::cout << "| `" << sgpu::nameOf(type) << "` ";
+    for (sgpu::Support support : rule.support)
+      std::cout << "| " << labels[support] << " ";
+    std::cout << "|\n";
+  }
+
+  std::cout
+      << "\n## SpMM algorithms\n\n"
+         "The values of `#sparse_gpu.spmm_alg`. One for a format other "
+         "than CSR parses, and is refused on a CSR matrix.\n\n"
+         "| Algorithm | Format | Deterministic | Transposed A, conjugated "
+         "B |\n|---|---|---|---|\n";
+  for (const sgpu::SpMMAlgRule &rule : sgpu::spmmAlgRules)
+    std::cout << "| `" << rule.name << "` | " << rule.format << " | "
+              << (rule.deterministic ? "yes" : "no") << " | "
+              << (rule.allModes ? "yes" : "no") << " |\n";
+}
