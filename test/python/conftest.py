@@ -4,6 +4,8 @@ SPARSE_GPU_TEST_DEVICE picks the device (default: auto), and SPARSE_GPU_TEST_DAT
 holds matrices/ and matrix-market/ (default: shared, beside the checkout).
 """
 
+import contextlib
+import fcntl
 import os
 from pathlib import Path
 
@@ -13,6 +15,12 @@ import sparse_gpu
 
 ROOT = Path(__file__).resolve().parents[2]
 KIND = os.environ.get("SPARSE_GPU_TEST_DEVICE", "auto")
+
+pytest.register_assert_rewrite("checks", "products")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "large: too slow under compute-sanitizer")
 
 
 def pytest_report_header():
@@ -46,3 +54,35 @@ def examples():
 @pytest.fixture(scope="session")
 def shared():
     return Path(os.environ.get("SPARSE_GPU_TEST_DATA", ROOT.parent / "shared"))
+
+
+@pytest.fixture(scope="session")
+def cupy(gpu):
+    return pytest.importorskip("cupy")
+
+
+@pytest.fixture
+def streamed(cupy):
+    """A device on a non-blocking stream, and that stream."""
+    # Never destroyed: it must outlive the device, which cached programs keep.
+    runtime = cupy.cuda.runtime
+    address = runtime.streamCreateWithFlags(runtime.streamNonBlocking)
+    device = sparse_gpu.Device("cuda", stream=address, explain=True)
+    return device, cupy.cuda.ExternalStream(address)
+
+
+@pytest.fixture
+def much_memory(device, tmp_path_factory):
+    """Lets one of the parallel workers at a time take tens of gigabytes."""
+
+    @contextlib.contextmanager
+    def hold():
+        with (tmp_path_factory.getbasetemp().parent / "memory.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            try:
+                yield
+            finally:
+                device.synchronize()
+                device.trim()
+
+    return hold
