@@ -194,5 +194,5 @@ def make_cubins(source, cuda_root):
     # MLIR writes a byte as itself or as a backslash and two digits, and doubles a backslash.
     return [
         re.sub(rb"\\(\\|..)", lambda it: bytes.fromhex(it[1].decode().replace("\\", "5C")), text)
-        for text in re.findall(rb'"(\\7FELF[^"]*)"', lowered)
+        for text in re.findall(rb'gpu\.binary .*"(\\7FELF[^"]*)"', lowered)
     ]
