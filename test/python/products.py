@@ -9,6 +9,7 @@ from sparse_gpu import Matrix
 from sparse_gpu.elements import DTYPES
 
 OPS = ("spmm", "spmv", "sddmm")
+GENERATED = ("rows", "windows", "tiles", "stream")
 PLAIN, TRANSPOSE, CONJUGATE = MODES = ("non_transpose", "transpose", "conjugate_transpose")
 
 
@@ -66,6 +67,16 @@ func.func @main(%a: {a}, %b: {b}, %c: {c}, %alpha: {scalar}, %beta: {scalar}) {{
       {"alpha(%alpha) beta(%beta)" if self.scalars else ""} {{{self.attributes}}} : {a}, {b}, {c}
   return
 }}"""
+
+
+def generated(op, *types, kernel=None, **more):
+    """Its sddmm transposes B, so that both dense operands have K along their rows."""
+    defaults = {
+        "backend": "generated",
+        "modes": (PLAIN, TRANSPOSE if op == "sddmm" else PLAIN),
+        "attributes": f'kernel = "{kernel}"' if kernel else "",
+    }
+    return Product(op, *types, **defaults | more)
 
 
 class Problem:
