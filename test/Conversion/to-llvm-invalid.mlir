@@ -1,0 +1,44 @@
+// RUN: %{diagnose} %s --convert-sparse-gpu-to-llvm
+
+func.func @structured(%c: i1) {
+  // expected-error @+1 {{'scf.if' op cannot be lowered to LLVM}}
+  scf.if %c {
+  }
+  return
+}
+
+// -----
+
+// expected-error @+1 {{must be inside a function}}
+%d = sparse_gpu.spgemm_create_descr
+
+// -----
+
+func.func @shared() {
+  // expected-error @+1 {{cannot allocate a buffer that is host_shared}}
+  %m = gpu.alloc host_shared () : memref<4xf32>
+  return
+}
+
+// -----
+
+!M = memref<2x2x2xf32, strided<[16, 4, 1]>>
+func.func @copy(%a: !M, %b: !M) {
+  // expected-error @+1 {{can copy only contiguous buffers, or strided ones of rank 2 at most}}
+  gpu.memcpy %a, %b : !M, !M
+  return
+}
+
+// -----
+
+func.func @fill(%m: memref<2xf32, strided<[2]>>, %x: f32) {
+  // expected-error @+1 {{can fill only a contiguous buffer}}
+  gpu.memset %m, %x : memref<2xf32, strided<[2]>>, f32
+  return
+}
+
+// -----
+
+%false = arith.constant false
+// expected-error @+1 {{must be inside a function}}
+sparse_gpu.require %false, "never checked"
