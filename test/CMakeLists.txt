@@ -1,0 +1,19 @@
+# lit, bound to this build: `build/test/lit -sv test/IR`.
+file(GENERATE OUTPUT lit CONTENT "#!/bin/sh
+exec '${LLVM_TOOLS_BINARY_DIR}/lit' --param 'build=${PROJECT_BINARY_DIR}' \\
+  --param 'llvm=${LLVM_TOOLS_BINARY_DIR}' \"$@\"
+" FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+
+find_package(GTest CONFIG)
+if(NOT TARGET GTest::gmock_main)
+  message(STATUS "sparse-gpu: no GoogleTest, so no unit tests")
+  return()
+endif()
+add_executable(sparse-gpu-unit-tests
+  Unit/BuildersTest.cpp
+  Unit/CompilerTest.cpp
+  Unit/RuntimeTest.cpp)
+target_link_libraries(sparse-gpu-unit-tests PRIVATE
+  SparseGPU SparseGPUIR MLIR LLVM GTest::gmock_main)
+set_target_properties(sparse-gpu-unit-tests PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
