@@ -1,0 +1,46 @@
+# Each target first installs what is missing; see tools/setup.sh.
+
+VENV := build/venv/bin
+C_FAMILY = $(shell find include lib python test tools -regextype egrep -regex '.*\.(c|cpp|cu|cuh|h)')
+NVCC := $(realpath $(shell command -v nvcc))
+PYTHON_FOLDERS := python test tools
+
+.PHONY: build setup demo bundle test lint format docs
+.NOTPARALLEL:
+
+build: setup
+	cmake --build build
+
+setup:
+	@tools/setup.sh
+
+demo: build
+	build/bin/sparse-gpu-run examples/spmm.mlir --input examples/grid.mtx --input examples/features.mtx
+
+bundle: build
+	cmake --build build --target sparse-gpu-bundle
+
+test: build
+	@$(VENV)/python tools/run_tests.py build
+
+# clang-tidy cannot read nvcc's command lines, so the .cu files get their own.
+lint: build
+	@clang-format-22 --dry-run --Werror $(C_FAMILY)
+	$(VENV)/ruff check $(PYTHON_FOLDERS)
+	$(VENV)/ruff format --check $(PYTHON_FOLDERS)
+	$(VENV)/mypy
+	tools/write-reference.sh build/reference
+	@diff -ru docs/reference build/reference || { echo 'docs/reference is stale: run `make docs`'; exit 1; }
+	run-clang-tidy-22 -p build -j 2 -quiet '^$(CURDIR)/(lib|python|test|tools)/.*\.(c|cpp)$$'
+ifdef NVCC
+	clang-tidy-22 --quiet $(filter %.cu,$(C_FAMILY)) -- -std=c++17 --cuda-host-only \
+	  --cuda-path=$(dir $(NVCC)).. -isystem $(dir $(NVCC))../include/cccl -Iinclude
+endif
+
+format: setup
+	@clang-format-22 -i $(C_FAMILY)
+	$(VENV)/ruff check --select I --fix $(PYTHON_FOLDERS)
+	$(VENV)/ruff format $(PYTHON_FOLDERS)
+
+docs: build
+	tools/write-reference.sh docs/reference

@@ -1,0 +1,51 @@
+"""Runs lit, GoogleTest and pytest on the build folder given, and prints one total."""
+
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+from xml.etree import ElementTree
+
+TESTS = Path(__file__).resolve().parents[1] / "test"
+
+
+def outcome(case: ElementTree.Element) -> str:
+    tags = {child.tag for child in case}
+    if tags & {"failure", "error"}:
+        return "failed"
+    return "skipped" if "skipped" in tags or case.get("status") == "notrun" else "passed"
+
+
+def run(name: str, command: list[str], report_flag: str) -> Counter[str]:
+    """Counts a runner's JUnit report. A runner that crashes or runs nothing is one failure."""
+    print(f"== {name}", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder, "report.xml")
+        try:
+            status = subprocess.run([*command, f"{report_flag}{report}"]).returncode
+            counts = Counter(map(outcome, ElementTree.parse(report).iter("testcase")))
+        except (OSError, ElementTree.ParseError) as error:
+            print(f"{name} did not finish: {error}")
+            return Counter(failed=1)
+    if not counts["failed"] and (status != 0 or not counts):
+        print(f"{name} exited with status {status} after {counts.total()} tests")
+        counts["failed"] = 1
+    return counts
+
+
+def main(build: Path) -> int:
+    lit = [str(build / "test/lit"), "-sv", "--show-unsupported", str(TESTS)]
+    unit = [str(build / "test/sparse-gpu-unit-tests"), "--gtest_brief=1"]
+    pytest = [sys.executable, "-m", "pytest", "-q", "-rfEs", str(TESTS / "python")]
+    total = (
+        run("lit", lit, "--xunit-xml-output=")
+        + run("GoogleTest", unit, "--gtest_output=xml:")
+        + run("pytest", pytest, "--junitxml=")
+    )
+    print(f"{total['passed']} passed, {total['failed']} failed, {total['skipped']} skipped")
+    return 1 if total["failed"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1]).resolve()))
