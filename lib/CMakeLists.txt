@@ -24,7 +24,16 @@ sparse_gpu_library(SparseGPUCodeGen
   CodeGen/DotKernel.cpp
   CodeGen/DotLoops.cpp
   CodeGen/Emitter.cpp
-  CodeGen/KernelBuilder.cpp)
+  CodeGen/KernelBuilder.cpp
+  CodeGen/KernelMemory.cpp
+  CodeGen/SDDMM.cpp
+  CodeGen/SparseKernel.cpp
+  CodeGen/SpMMRows.cpp
+  CodeGen/SpMMWindows.cpp
+  CodeGen/SpMV.cpp
+  CodeGen/TensorTiles.cpp
+  CodeGen/TensorWindows.cpp
+  CodeGen/Variants.cpp)
 
 sparse_gpu_library(SparseGPUConversion
   Conversion/Generate.cpp
@@ -33,6 +42,7 @@ sparse_gpu_library(SparseGPUConversion
   Conversion/RuntimePattern.cpp
   Conversion/SparseGPUPatterns.cpp
   Conversion/ToLLVM.cpp
+  Conversion/Variants.cpp
   USES SparseGPUCodeGen SparseGPUIR)
 
 sparse_gpu_library(SparseGPUPipelines

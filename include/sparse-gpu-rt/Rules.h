@@ -60,12 +60,12 @@ struct TypeRule {
 };
 
 inline constexpr std::array<TypeRule, 10> typeRules = {{
-    {SGPU_F32, SGPU_F32, {Library, Library, Library, Library}},
-    {SGPU_F64, SGPU_F64, {Library, Library, Library, Library}},
-    {SGPU_F16, SGPU_F16, {Library, Library, Library, None}},
-    {SGPU_F16, SGPU_F32, {Library, Library, Library, None}},
-    {SGPU_BF16, SGPU_BF16, {Library, Library, None, None}},
-    {SGPU_BF16, SGPU_F32, {Library, Library, None, None}},
+    {SGPU_F32, SGPU_F32, {Both, Both, Both, Library}},
+    {SGPU_F64, SGPU_F64, {Both, Both, Both, Library}},
+    {SGPU_F16, SGPU_F16, {Both, Both, Both, None}},
+    {SGPU_F16, SGPU_F32, {Both, Both, Both, None}},
+    {SGPU_BF16, SGPU_BF16, {Both, Both, Generated, None}},
+    {SGPU_BF16, SGPU_F32, {Both, Both, Generated, None}},
     {SGPU_COMPLEX_F32, SGPU_COMPLEX_F32, {Library, Library, Library, Library}},
     {SGPU_COMPLEX_F64, SGPU_COMPLEX_F64, {Library, Library, Library, Library}},
     {SGPU_I8, SGPU_I32, {Library, Library, None, None}},
@@ -92,7 +92,8 @@ inline constexpr std::array<SpMMAlgRule, 10> spmmAlgRules = {{
     {"default", "any", false, true},
     {"csr_alg1", "csr", false, true},
     {"csr_alg2", "csr", false, true},
-    {"csr_alg3", "csr", true, false},
+    // Its manual says otherwise, but in cuSPARSE 12.6 long rows vary.
+    {"csr_alg3", "csr", false, false},
     {"coo_alg1", "coo", false, true},
     {"coo_alg2", "coo", true, true},
     {"coo_alg3", "coo", false, true},

@@ -144,7 +144,8 @@ SGPU_API void sgpuCallRelease(SgpuCall *call);
 SGPU_API SgpuContext *sgpuCurrentContext(SgpuDevice device);
 /// Compiled code calls this, and returns, when a function has failed.
 SGPU_API void sgpuReportFailure(SgpuContext *context, const char *location);
-/// Fails unless `holds`. In `message`, {0} and {1} stand for the two numbers.
+/// Fails unless `holds`. In `message`, {0} and {1} stand for the two numbers,
+/// and {{ for {.
 SGPU_API SgpuStatus sgpuRequire(SgpuContext *context, int32_t holds,
                                 const char *message, int64_t first,
                                 int64_t second);
@@ -252,6 +253,10 @@ typedef struct SgpuStrategy {
   int32_t deterministic;
   int32_t numVariants;
   const SgpuVariant *variants;
+  /// Equal for two strategies only if their variants and `kernel` are.
+  uint64_t id;
+  /// If not null, only the candidates whose names start with this may run.
+  const char *kernel;
 } SgpuStrategy;
 
 // Alpha and beta have the output's type, or f32 for a 16-bit output. Null

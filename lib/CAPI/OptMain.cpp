@@ -30,6 +30,7 @@ static void registerUpstreamPasses() {
   registerLowerAffinePass();
   registerReconcileUnrealizedCastsPass();
   registerSCFToControlFlowPass();
+  registerConvertElementwiseToLinalgPass();
   registerConvertLinalgToLoopsPass();
   arith::registerArithExpandOpsPass();
   bufferization::registerBufferDeallocationSimplificationPass();

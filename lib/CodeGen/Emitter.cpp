@@ -39,6 +39,11 @@ Val Val::to(Type target) const {
                 : emitter->fold<arith::TruncIOp>(target, value);
 }
 
+Val Val::widen() const {
+  return emitter->fold<arith::ExtUIOp>(
+      emitter->builder.getIntegerType(2 * getWidth(type())), value);
+}
+
 Val Val::bitcast(Type target) const {
   return emitter->fold<LLVM::BitcastOp>(target, value);
 }
@@ -120,6 +125,10 @@ Val notEqual(Term a, Term b) {
 
 Val ceilDivide(Val a, int64_t b) { return (a + (b - 1)) / b; }
 
+Val negate(Val condition) { return condition ^ -1; }
+
+Val countBits(Val a) { return a.emitter->fold<LLVM::CtPopOp>(a.value); }
+
 Val select(Val condition, Term a, Term b) {
   auto [x, y] = unify(a, b);
   return x.emitter->fold<arith::SelectOp>(condition.value, x.value, y.value);
@@ -145,7 +154,9 @@ Val Emitter::constant(Type type, int64_t number) {
   if (isFloat(element))
     attribute = builder.getFloatAttr(element, static_cast<double>(number));
   else
-    attribute = builder.getIntegerAttr(element, number);
+    attribute = builder.getIntegerAttr(
+        element, APInt(64, number, /*isSigned=*/true)
+                     .trunc(element.isIndex() ? 64 : getWidth(element)));
   if (auto vector = dyn_cast<VectorType>(type))
     attribute = DenseElementsAttr::get(vector, attribute);
   return wrap(create<arith::ConstantOp>(attribute));
@@ -172,6 +183,12 @@ unsigned sparse_gpu::getByteSize(Type type) {
 Val Emitter::load(Pointer from) {
   return wrap(create<LLVM::LoadOp>(from.element, from.address.value,
                                    getByteSize(from.element)));
+}
+
+SmallVector<Val> Emitter::loadElements(Pointer from, int count) {
+  Val vector = load(from.as(VectorType::get({count}, from.element)));
+  return llvm::map_to_vector(llvm::seq(count),
+                             [&](int i) { return vector[i]; });
 }
 
 void Emitter::store(Pointer to, Val value) {
@@ -246,6 +263,12 @@ void Emitter::when(Val condition, Body then, Body otherwise) {
     install(*op.elseBlock(), blocks[1], loc, afterElse, changed);
   for (auto [slot, result] : llvm::zip_equal(changed, op.getResults()))
     current[slot] = result;
+}
+
+void Emitter::unrolled(Val limit, int count, int step,
+                       function_ref<void(int)> body) {
+  for (int i = 0; i < count; i += step)
+    when(i == 0 ? always() : i < limit, [&] { body(i); });
 }
 
 Val Emitter::valueIf(Val condition, function_ref<Val()> compute, Val fallback) {

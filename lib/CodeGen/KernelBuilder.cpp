@@ -7,7 +7,6 @@
 using namespace mlir;
 using namespace mlir::sparse_gpu;
 
-static constexpr unsigned globalSpace = 1, sharedSpace = 3;
 static constexpr StringLiteral sharedName = "shared_memory";
 
 KernelBuilder::KernelBuilder(Location loc, StringRef name, int threads,
@@ -61,7 +60,66 @@ Pointer KernelBuilder::shared(Type element) {
   return {wrap(create<LLVM::AddressOfOp>(global)), element};
 }
 
+Val KernelBuilder::groupMask(int lanes) {
+  return i32((int64_t(1) << lanes) - 1) << (threadIndex() & (warpSize - lanes));
+}
+
+Val KernelBuilder::permute(Val low, Val high, int selector) {
+  return fold<NVVM::PermuteOp>(i32Type(), low.value, high.value,
+                               i32(selector).value, NVVM::PermuteMode::DEFAULT);
+}
+
 void KernelBuilder::barrier() { create<gpu::BarrierOp>(); }
+
+Val KernelBuilder::barrierAny(Val condition) {
+  auto any =
+      builder.getAttr<NVVM::BarrierReductionAttr>(NVVM::BarrierReduction::OR);
+  auto op = create<NVVM::BarrierOp>(i32Type(), Value(), Value(), any,
+                                    condition.to(i32Type()).value);
+  return notEqual(wrap(op.getRes()), 0);
+}
+
+void KernelBuilder::syncWarp() { create<NVVM::SyncWarpOp>(i32(-1).value); }
+
+static Val shuffleWords(KernelBuilder &k, NVVM::ShflKind kind, Val value,
+                        Val offset, int lanes) {
+  if (value.type().isF64()) {
+    Val words = value.bitcast(VectorType::get({2}, k.i32Type()));
+    Val low = shuffleWords(k, kind, words[0], offset, lanes);
+    Val high = shuffleWords(k, kind, words[1], offset, lanes);
+    return k.makeVector({low, high}).bitcast(value.type());
+  }
+  // PTX packs the mask of a run's lanes above the highest lane.
+  Val bounds = k.i32((warpSize - lanes) << 8 | (warpSize - 1));
+  return k.wrap(k.create<NVVM::ShflOp>(value.type(), k.i32(-1).value,
+                                       value.value, offset.value, bounds.value,
+                                       kind, UnitAttr()));
+}
+
+Val KernelBuilder::shuffle(Val value, Val source, int lanes) {
+  return shuffleWords(*this, NVVM::ShflKind::idx, value, source, lanes);
+}
+
+Val KernelBuilder::shuffleXor(Val value, int distance) {
+  return shuffleWords(*this, NVVM::ShflKind::bfly, value, i32(distance),
+                      warpSize);
+}
+
+Val KernelBuilder::warpMaximum(Val value) {
+  return wrap(create<NVVM::ReduxOp>(i32Type(), value.value,
+                                    NVVM::ReduxKind::MAX, i32(-1).value));
+}
+
+Val KernelBuilder::ballot(Val condition) {
+  return wrap(create<NVVM::VoteSyncOp>(
+      i32Type(), i32(-1).value, condition.value, NVVM::VoteSyncKind::ballot));
+}
+
+std::pair<Val, Val> KernelBuilder::countInLanes(Val condition, Val mask) {
+  Val votes = ballot(condition);
+  Val below = mask & ((1 << (threadIndex() % warpSize)) - 1);
+  return {countBits(votes & below), countBits(votes & mask)};
+}
 
 void KernelBuilder::copyAsync(Pointer to, Pointer from, int size, Val valid) {
   // Only whole 16-byte copies can pass the L1 cache by.
@@ -98,17 +156,38 @@ static SmallVector<Value> asFragment(Type element, ArrayRef<Val> registers) {
   });
 }
 
+static std::array<NVVM::MMATypes, 2> getMmaTypes(Type element) {
+  auto type = element.isF16() ? NVVM::MMATypes::f16 : NVVM::MMATypes::bf16;
+  return {type, type};
+}
+
+static SmallVector<Value> readAll(ArrayRef<Var> sums) {
+  return llvm::map_to_vector(sums, [](Var sum) { return sum.get().value; });
+}
+
+static void writeAll(ArrayRef<Var> sums, Val quad) {
+  for (auto [position, sum] : llvm::enumerate(sums))
+    sum.set(quad[static_cast<int>(position)]);
+}
+
+void KernelBuilder::multiplyDense(Type element, ArrayRef<Val> a,
+                                  ArrayRef<Val> b, ArrayRef<Var> sums) {
+  writeAll(sums, wrap(create<NVVM::MmaOp>(
+                     getQuadType(builder.getF32Type()), asFragment(element, a),
+                     asFragment(element, b), readAll(sums),
+                     ArrayRef<int64_t>{16, 8, 16}, std::nullopt, std::nullopt,
+                     getMmaTypes(element),
+                     std::array{NVVM::MMALayout::row, NVVM::MMALayout::col})));
+}
+
 void KernelBuilder::multiplySparse(Type element, ArrayRef<Val> a,
                                    ArrayRef<Val> b, ArrayRef<Var> sums,
                                    Val metadata, int selector) {
-  auto type = element.isF16() ? NVVM::MMATypes::f16 : NVVM::MMATypes::bf16;
   auto op = create<NVVM::MmaSpOp>(
       getQuadType(builder.getF32Type()), asFragment(element, a),
-      asFragment(element, b),
-      llvm::map_to_vector(sums, [](Var sum) { return sum.get().value; }),
-      metadata.value, i32(selector).value, ArrayRef<int64_t>{16, 8, 32},
-      std::nullopt, std::array{type, type});
+      asFragment(element, b), readAll(sums), metadata.value,
+      i32(selector).value, ArrayRef<int64_t>{16, 8, 32}, std::nullopt,
+      getMmaTypes(element));
   op.setOrderedMetadata(true);
-  for (auto [position, sum] : llvm::enumerate(sums))
-    sum.set(wrap(op)[static_cast<int>(position)]);
+  writeAll(sums, wrap(op));
 }

@@ -6,7 +6,9 @@
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "mlir/Transforms/Passes.h"
 #include "sparse-gpu/Pipelines/Pipelines.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/SourceMgr.h"
 
@@ -40,6 +42,20 @@ static func::FuncOp findEntry(ModuleOp module, StringRef name) {
   return nullptr;
 }
 
+/// Given a value that it does not know, an option would print its complaint.
+static bool hasKnownValues(PipelineOptions &options, StringRef text) {
+  return llvm::all_of(llvm::split(text, ' '), [&](StringRef setting) {
+    auto accepts = [&](auto &option) {
+      auto [key, value] = setting.split('=');
+      auto &values = option.getParser();
+      return key != option.getArgStr() ||
+             values.findOption(value) < values.getNumOptions();
+    };
+    return accepts(options.device) && accepts(options.chip) &&
+           accepts(options.backend) && accepts(options.format);
+  });
+}
+
 static void compileIn(MLIRContext &context, const CompileRequest &request,
                       Artifact &artifact) {
   Location nowhere = UnknownLoc::get(&context);
@@ -47,7 +63,8 @@ static void compileIn(MLIRContext &context, const CompileRequest &request,
   std::string complaint;
   llvm::raw_string_ostream complaints(complaint);
   options.explain = true;
-  if (failed(options.parseFromString(request.options, complaints))) {
+  if (!hasKnownValues(options, request.options) ||
+      failed(options.parseFromString(request.options, complaints))) {
     emitError(nowhere) << "bad options '" << request.options << "' "
                        << StringRef(complaint).trim();
     return;
@@ -62,6 +79,9 @@ static void compileIn(MLIRContext &context, const CompileRequest &request,
   func::FuncOp entry = module ? findEntry(*module, request.entry) : nullptr;
   if (!entry)
     return;
+  // What the entry function does not reach is verified, but not compiled.
+  for (auto function : module->getOps<func::FuncOp>())
+    function.setPrivate();
   entry.setPublic();
   FunctionType written = entry.getFunctionType();
 
@@ -70,7 +90,11 @@ static void compileIn(MLIRContext &context, const CompileRequest &request,
     build(passes, options);
     return passes.run(*module);
   };
-  if (failed(run(buildPreparationPipeline)))
+  auto prepare = [](OpPassManager &passes, const PipelineOptions &chosen) {
+    passes.addPass(createSymbolDCEPass());
+    buildPreparationPipeline(passes, chosen);
+  };
+  if (failed(run(prepare)))
     return;
   FailureOr<std::string> signature =
       describeSignature(findEntry(*module, request.entry), written);

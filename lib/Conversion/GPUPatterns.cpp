@@ -11,6 +11,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/Utils/MemRefUtils.h"
 #include "sparse-gpu/Transforms/Passes.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace mlir::sparse_gpu;
@@ -50,8 +51,8 @@ static LogicalResult lowerAlloc(gpu::AllocOp op, gpu::AllocOp::Adaptor adaptor,
   MemRefType type = op.getType();
   if (op.getHostShared() || !type.getLayout().isIdentity() ||
       type.getMemorySpace())
-    return op.emitError() << "cannot allocate a buffer that is host_shared, or "
-                             "that has a layout or a memory space";
+    return l.refuse("cannot allocate a buffer that is host_shared, or "
+                    "that has a layout or a memory space");
   SmallVector<Value> sizes;
   auto dynamic = adaptor.getDynamicSizes().begin();
   for (int64_t size : type.getShape())
@@ -87,8 +88,8 @@ static LogicalResult lowerMemcpy(gpu::MemcpyOp op,
   bool contiguous = isContiguous(toType) && isContiguous(fromType);
   if (!contiguous &&
       (toType.getRank() > 2 || !toType.isStrided() || !fromType.isStrided()))
-    return op.emitError() << "can copy only contiguous buffers, or strided "
-                             "ones of rank 2 at most";
+    return l.refuse("can copy only contiguous buffers, or strided "
+                    "ones of rank 2 at most");
   MemRefParts to = l.unpack(op.getDst(), adaptor.getDst());
   MemRefParts from = l.unpack(op.getSrc(), adaptor.getSrc());
   for (auto [dim, size] : llvm::enumerate(from.sizes))
@@ -128,7 +129,7 @@ static LogicalResult lowerMemset(gpu::MemsetOp op,
                                  gpu::MemsetOp::Adaptor adaptor, Lowering &l) {
   MemRefType type = op.getDst().getType();
   if (!isContiguous(type))
-    return op.emitError() << "can fill only a contiguous buffer";
+    return l.refuse("can fill only a contiguous buffer");
   MemRefParts memref = l.unpack(op.getDst(), adaptor.getDst());
   l.call(SGPU_FUNCTION(sgpuFill),
          {memref.data, multiplyAll(l, l.i64(1), memref.sizes),
@@ -147,9 +148,9 @@ static LogicalResult lowerLaunch(gpu::LaunchFuncOp op,
                                  gpu::LaunchFuncOp::Adaptor adaptor,
                                  Lowering &l) {
   if (l.runtime.getDevice() == Device::Host)
-    return op.emitError() << "cannot launch a kernel on the host device";
+    return l.refuse("cannot launch a kernel on the host device");
   if (op.hasClusterSize() || op.getAsyncObject())
-    return op.emitError() << "cannot launch with a cluster size or a stream";
+    return l.refuse("cannot launch with a cluster size or a stream");
   auto kernel = l.runtime.getKernel(op, op.getKernel());
   if (failed(kernel))
     return failure();
@@ -197,7 +198,9 @@ static LogicalResult lowerResidentGlobal(memref::GetGlobalOp op,
 
 static LogicalResult lowerAssert(cf::AssertOp op, cf::AssertOp::Adaptor adaptor,
                                  Lowering &l) {
-  l.require(adaptor.getArg(), op.getMsg(), {});
+  SmallVector<StringRef> pieces;
+  op.getMsg().split(pieces, '{');
+  l.require(adaptor.getArg(), llvm::join(pieces, "{{"), {});
   return l.replace();
 }
 

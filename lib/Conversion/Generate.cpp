@@ -1,10 +1,13 @@
 //===- Generate.cpp - Replacing products with generated code --------------===//
 
+#include "Variants.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "sparse-gpu/CodeGen/Dot.h"
+
 #include "sparse-gpu/Conversion/Passes.h"
 #include "sparse-gpu/IR/SparseGPU.h"
 
@@ -88,6 +91,8 @@ static DotViews getDotViews(Emitter &host, DotIntoOp dot,
 }
 
 static LogicalResult checkLowerable(DotIntoOp dot) {
+  if (!dot->getParentOfType<FunctionOpInterface>())
+    return dot.emitOpError() << "must be inside a function to be lowered";
   Type element = dot.getLhs().getType().getElementType();
   if (!element.isF16() && !element.isBF16())
     return dot.emitError() << "cannot lower a 2:4 dot of " << element
@@ -130,6 +135,9 @@ public:
         if (failed(checkLowerable(dot)))
           return signalPassFailure();
         replaceDot(dot, provide);
+      } else if (auto product = dyn_cast<ProductOpInterface>(op)) {
+        if (device == Device::CUDA && failed(attachVariants(product, provide)))
+          signalPassFailure();
       }
     });
   }

@@ -130,10 +130,15 @@ RuntimeModule::getKernel(Operation *user, SymbolRefAttr kernel) {
     return user->emitOpError()
            << "needs " << kernel
            << " in a gpu.binary with one object; run --gpu-module-to-binary";
-  auto object = cast<gpu::ObjectAttr>(binary.getObjects()[0]);
+
   return SmallVector<Field>{getString(kernel.getLeafReference()),
-                            getString(object.getObject()),
+                            getString(getImage(kernel)),
                             getResidentSlot(kernel)};
+}
+
+StringRef RuntimeModule::getImage(SymbolRefAttr kernel) const {
+  auto binary = cast<gpu::BinaryOp>(binaries.lookup(kernel.getRootReference()));
+  return cast<gpu::ObjectAttr>(binary.getObjects()[0]).getObject();
 }
 
 void RuntimeModule::markFallible(LLVM::CallOp call) {

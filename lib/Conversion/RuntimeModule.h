@@ -64,6 +64,9 @@ public:
   FailureOr<SmallVector<Field>> getKernel(Operation *user,
                                           SymbolRefAttr kernel);
 
+  /// The code in the gpu.binary of a kernel that `getKernel` has found.
+  StringRef getImage(SymbolRefAttr kernel) const;
+
   /// Makes the function leave if `call`, which gives a status, fails.
   static void markFallible(LLVM::CallOp call);
 

@@ -57,6 +57,8 @@ public:
   /// In `message`, {0} and {1} stand for the two values.
   void requireEqual(Value actual, Value expected, const Twine &message);
 
+  LogicalResult refuse(StringRef reason) { return op->emitError(reason); }
+
   /// Replaces the op with `values`, and a token if it gives one. All work is on
   /// one stream in program order, so a token carries nothing.
   LogicalResult replace(ValueRange values = {});

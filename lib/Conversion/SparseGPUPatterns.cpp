@@ -1,6 +1,7 @@
 //===- SparseGPUPatterns.cpp - sparse_gpu ops as runtime calls ------------===//
 
 #include "RuntimePattern.h"
+#include "Variants.h"
 
 #include "sparse-gpu/IR/SparseGPU.h"
 
@@ -118,21 +119,10 @@ static LogicalResult lowerRequire(RequireOp op, RequireOp::Adaptor adaptor,
 // Products
 //===----------------------------------------------------------------------===//
 
-/// The op's SgpuStrategy.
-static FailureOr<StringAttr> getStrategy(ProductOpInterface op, Lowering &l) {
-  auto spmm = dyn_cast<SpMMOp>(op.getOperation());
-  SpMMAlg alg =
-      spmm ? spmm.getAlg().value_or(SpMMAlg::Default) : SpMMAlg::Default;
-  return l.runtime.getStruct(
-      {static_cast<int32_t>(op.getBackend().value_or(Backend::Auto)),
-       static_cast<int32_t>(alg), static_cast<int32_t>(op.getDeterministic()),
-       0, StringAttr()});
-}
-
 template <typename Op>
 static LogicalResult lowerProduct(Op op, typename Op::Adaptor adaptor,
                                   Lowering &l) {
-  FailureOr<StringAttr> strategy = getStrategy(op, l);
+  FailureOr<StringAttr> strategy = getStrategy(op, l.runtime);
   if (failed(strategy))
     return failure();
   ValueRange descriptors =

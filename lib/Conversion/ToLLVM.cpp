@@ -71,14 +71,22 @@ struct ToLLVMPass
     addSparseGPUPatterns(ours);
     addGPUPatterns(ours);
 
-    WalkResult outside = module.walk([](gpu::AsyncOpInterface op) {
-      if (op->getParentOfType<FunctionOpInterface>())
+    WalkResult outside = module.walk([](Operation *op) {
+      if (!isa<gpu::AsyncOpInterface, RequireOp>(op) ||
+          op->getParentOfType<FunctionOpInterface>())
         return WalkResult::advance();
-      op.emitOpError() << "must be inside a function to be lowered";
+      op->emitOpError() << "must be inside a function to be lowered";
       return WalkResult::interrupt();
     });
+    // A pattern that has said why it failed needs no vaguer error after it.
+    bool refused = false;
+    ScopedDiagnosticHandler watcher(context, [&](Diagnostic &diagnostic) {
+      refused |= diagnostic.getSeverity() == DiagnosticSeverity::Error;
+      return failure();
+    });
     if (outside.wasInterrupted() ||
-        failed(applyPartialConversion(module, target, std::move(patterns))))
+        failed(applyPartialConversion(module, target, std::move(patterns))) ||
+        refused)
       return signalPassFailure();
     SmallVector<UnrealizedConversionCastOp> casts;
     module.walk([&](UnrealizedConversionCastOp op) { casts.push_back(op); });

@@ -19,6 +19,8 @@ LogicalResult SpMMOp::verify() {
   if (getBackend() == Backend::Generated)
     return emitOpError() << "names a cuSPARSE algorithm but asks for the "
                             "generated back end";
+  if (getKernel())
+    return emitOpError() << "names both a cuSPARSE algorithm and a kernel";
   if (auto problem = sgpu::checkSpMMAlg(static_cast<SgpuSpMMAlg>(*alg),
                                         getOperandInfo(getSpmatA(), getModeA()),
                                         getOperandInfo(getDnmatB(), getModeB()),

@@ -41,6 +41,7 @@ void sparse_gpu::buildPreparationPipeline(OpPassManager &pm,
                                           const PipelineOptions &options) {
   pm.addPass(createSparseGPUSelectPass(
       {options.device, options.backend, options.explain}));
+  pm.addPass(createConvertElementwiseToLinalgPass());
   pm.addPass(createSparseGPUBufferizePass());
   pm.addPass(createCanonicalizerPass());
   pm.addPass(bufferization::createBufferDeallocationSimplificationPass());

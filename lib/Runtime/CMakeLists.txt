@@ -18,15 +18,26 @@ sparse_gpu_export_c_abi_only(SparseGPURuntime)
 if(SPARSE_GPU_WITH_CUDA)
   find_package(CUDAToolkit 13.0 REQUIRED)
   target_sources(SparseGPURuntime PRIVATE
+    TuningCache.cpp
+    CUDA/Analysis.cu
     CUDA/Arrays.cu
+    CUDA/BalancedRows.cu
     CUDA/CudaDevice.cpp
     CUDA/Cusparse.cpp
+    CUDA/GeneratedPlan.cpp
     CUDA/LibraryPlans.cpp
     CUDA/Plan.cpp
+    CUDA/Ranking.cpp
+    CUDA/Segments.cu
     CUDA/Selection.cpp
     CUDA/SpGEMM.cpp
-    CUDA/Structure.cu)
-  target_compile_definitions(SparseGPURuntime PRIVATE SPARSE_GPU_WITH_CUDA)
+    CUDA/Stream.cu
+    CUDA/Structure.cu
+    CUDA/Tiles.cu
+    CUDA/Tuning.cpp
+    CUDA/Windows.cu)
+  target_compile_definitions(SparseGPURuntime PRIVATE
+    SPARSE_GPU_WITH_CUDA SPARSE_GPU_VERSION="${PROJECT_VERSION}")
   target_compile_options(SparseGPURuntime PRIVATE
     $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
   target_link_libraries(SparseGPURuntime PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})

@@ -77,14 +77,16 @@ SgpuStatus sgpuContextSetStream(SgpuContext *context, void *stream) {
   return guard(context, [&](Device &device) { device.setStream(stream); });
 }
 
-SgpuStatus sgpuContextStatus(SgpuContext *context) { return context->status; }
+SgpuStatus sgpuContextStatus(SgpuContext *context) {
+  return context ? context->status : SGPU_INVALID_ARGUMENT;
+}
 
 const char *sgpuContextMessage(SgpuContext *context) {
-  return context->message.c_str();
+  return context ? context->message.c_str() : "the context is null";
 }
 
 void sgpuContextClearError(SgpuContext *context) {
-  if (!context->device)
+  if (!context || !context->device)
     return;
   context->status = SGPU_SUCCESS;
   context->message.clear();
@@ -92,16 +94,17 @@ void sgpuContextClearError(SgpuContext *context) {
 }
 
 const char *sgpuContextDeviceName(SgpuContext *context) {
-  return context->device ? context->device->name.c_str() : "";
+  return context && context->device ? context->device->name.c_str() : "";
 }
 
 int32_t sgpuContextComputeCapability(SgpuContext *context) {
-  return context->device ? context->device->computeCapability : 0;
+  return context && context->device ? context->device->computeCapability : 0;
 }
 
 const char *sgpuContextTakeNotes(SgpuContext *context) {
-  if (context->device)
-    context->takenNotes = std::exchange(context->device->notes, {});
+  if (!context || !context->device)
+    return "";
+  context->takenNotes = std::exchange(context->device->notes, {});
   return context->takenNotes.c_str();
 }
 
@@ -173,10 +176,17 @@ SgpuStatus sgpuRequire(SgpuContext *context, int32_t holds, const char *message,
   if (holds && context)
     return context->status;
   return guard(context, [&](Device &) {
-    std::string text = message;
-    for (auto [field, number] : {std::pair{"{0}", first}, {"{1}", second}})
-      for (size_t at = 0; (at = text.find(field, at)) != std::string::npos;)
-        text.replace(at, std::strlen(field), std::to_string(number));
+    std::string text;
+    for (std::string_view rest = message; !rest.empty();) {
+      std::string_view field = rest.substr(0, 3);
+      if (field == "{0}" || field == "{1}") {
+        text += std::to_string(field == "{0}" ? first : second);
+        rest.remove_prefix(field.size());
+      } else {
+        text += rest[0];
+        rest.remove_prefix(rest.substr(0, 2) == "{{" ? 2 : 1);
+      }
+    }
     refuse(text);
   });
 }

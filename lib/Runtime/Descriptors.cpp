@@ -15,17 +15,20 @@ static void checkShape(int64_t rows, int64_t cols) {
     refuse("a matrix cannot have ", rows, " rows and ", cols, " columns");
 }
 
-static void checkArray(const char *name, const void *array, bool empty,
-                       SgpuType type) {
+static void checkArray(const Device &device, const char *name,
+                       const void *array, bool empty, SgpuType type) {
   if (empty)
     return;
   if (!array)
     refuse("the ", name, " are null");
-  if (reinterpret_cast<uintptr_t>(array) % bytesOf(type) != 0)
+  // A GPU loads a complex number whole; the host, by its parts.
+  int64_t parts = isComplex(type) && device.kind == SGPU_DEVICE_HOST ? 2 : 1;
+  if (reinterpret_cast<uintptr_t>(array) % (bytesOf(type) / parts) != 0)
     refuse("the ", name, " are not aligned to their type, ", nameOf(type));
 }
 
-static void checkCsr(const SgpuCsr &csr, int64_t numOffsets) {
+static void checkCsr(const Device &device, const SgpuCsr &csr,
+                     int64_t numOffsets) {
   checkElementType(csr.valueType);
   if (csr.indexType != SGPU_I32 && csr.indexType != SGPU_I64)
     refuse("indices must be i32 or i64");
@@ -35,9 +38,9 @@ static void checkCsr(const SgpuCsr &csr, int64_t numOffsets) {
   if (auto problem =
           checkCsrSizes(csr.indexType, csr.rows, csr.cols, numOffsets, csr.nnz))
     refuse(*problem);
-  checkArray("offsets", csr.offsets, false, csr.indexType);
-  checkArray("columns", csr.columns, csr.nnz == 0, csr.indexType);
-  checkArray("values", csr.values, csr.nnz == 0, csr.valueType);
+  checkArray(device, "offsets", csr.offsets, false, csr.indexType);
+  checkArray(device, "columns", csr.columns, csr.nnz == 0, csr.indexType);
+  checkArray(device, "values", csr.values, csr.nnz == 0, csr.valueType);
 }
 
 Structure SgpuSpMat::getStructure(Device &device, const char *name) {
@@ -77,7 +80,7 @@ SgpuStatus sgpuCsrCreate(SgpuContext *context, SgpuType valueType,
     SgpuSpMat *&out = deref(result, "the result");
     SgpuCsr csr = {valueType, indexType, rows,    cols,
                    nnz,       offsets,   columns, values};
-    checkCsr(csr, -1);
+    checkCsr(device, csr, -1);
     out = context->adopt(std::make_unique<SgpuSpMat>(device, csr));
   });
 }
@@ -93,7 +96,7 @@ SgpuStatus sgpuCsrSetPointers(SgpuContext *context, SgpuSpMat *matrix,
     csr.columns = columns;
     csr.values = values;
     csr.nnz = numEntries;
-    checkCsr(csr, numOffsets);
+    checkCsr(device, csr, numOffsets);
     matrix->csr = csr;
     matrix->forget();
   });
@@ -122,12 +125,13 @@ SgpuStatus sgpuSpMatDestroy(SgpuContext *context, SgpuSpMat *matrix) {
   return destroyDescriptor(context, matrix);
 }
 
-static Dense describeDense(SgpuType type, void *values, int64_t rows,
-                           int64_t cols, int64_t rowStride, int64_t colStride) {
+static Dense describeDense(const Device &device, SgpuType type, void *values,
+                           int64_t rows, int64_t cols, int64_t rowStride,
+                           int64_t colStride) {
   checkElementType(type);
   checkShape(rows, cols);
   bool empty = rows == 0 || cols == 0;
-  checkArray("values", values, empty, type);
+  checkArray(device, "values", values, empty, type);
   // The stride of a dimension of size 1 is never used.
   if (empty || rows == 1)
     rowStride = std::max<int64_t>(cols, 1);
@@ -147,7 +151,8 @@ SgpuStatus sgpuDnMatCreate(SgpuContext *context, SgpuType type, void *values,
   return guard(context, [&](Device &device) {
     SgpuDnMat *&out = deref(result, "the result");
     out = context->adopt(std::make_unique<SgpuDnMat>(
-        device, describeDense(type, values, rows, cols, rowStride, colStride)));
+        device,
+        describeDense(device, type, values, rows, cols, rowStride, colStride)));
   });
 }
 
@@ -162,7 +167,7 @@ SgpuStatus sgpuDnVecCreate(SgpuContext *context, SgpuType type, void *values,
     if (size > 1 && stride != 1)
       refuse("the vector must be contiguous, but the stride is ", stride);
     out = context->adopt(std::make_unique<SgpuDnVec>(
-        device, describeDense(type, values, size, 1, 1, 1)));
+        device, describeDense(device, type, values, size, 1, 1, 1)));
   });
 }
 

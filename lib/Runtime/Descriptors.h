@@ -32,6 +32,12 @@ Descriptor &use(const Device &device, Descriptor *descriptor,
   return *descriptor;
 }
 
+inline SgpuMode checked(SgpuMode mode) {
+  if (static_cast<unsigned>(mode) > SGPU_CONJUGATE_TRANSPOSE)
+    refuse("unknown mode ", mode);
+  return mode;
+}
+
 /// What a device has worked out about one pattern.
 struct Plans {
   virtual ~Plans() = default;
@@ -46,15 +52,18 @@ struct SgpuSpMat : sgpu::Located {
   /// Inspects the indices on first use, and refuses bad ones.
   sgpu::Structure getStructure(sgpu::Device &device, const char *name);
   sgpu::Operand operand(SgpuMode mode = SGPU_NON_TRANSPOSE) const {
-    return {csr.valueType, csr.rows, csr.cols, mode};
+    return {csr.valueType, csr.rows, csr.cols, sgpu::checked(mode)};
   }
   /// Drops all that was derived from the arrays.
   void forget() {
+    ++generation;
     structure.reset();
     plans.reset();
   }
 
   SgpuCsr csr;
+  /// How often the arrays have been replaced.
+  int64_t generation = 0;
   /// Holds the arrays, if the runtime made them.
   sgpu::OwnedCsr storage;
   /// Set while a step-by-step SpGEMM has yet to fill the arrays. It is the
@@ -72,7 +81,7 @@ struct SgpuDnMat : sgpu::Located {
       : Located(device), dense(dense) {}
 
   sgpu::Operand operand(SgpuMode mode = SGPU_NON_TRANSPOSE) const {
-    return {dense.type, dense.rows, dense.cols, mode};
+    return {dense.type, dense.rows, dense.cols, sgpu::checked(mode)};
   }
   sgpu::Dense applied(SgpuMode mode) const {
     return mode == SGPU_NON_TRANSPOSE ? dense : dense.transposed();

@@ -60,6 +60,9 @@ struct Dense {
 
   int64_t rowStride() const { return rowMajor ? ld : 1; }
   int64_t colStride() const { return rowMajor ? 1 : ld; }
+  /// The rows of a row-major matrix, or else the columns.
+  int64_t runs() const { return rowMajor ? rows : cols; }
+  int64_t runLength() const { return rowMajor ? cols : rows; }
   Dense transposed() const { return {type, values, cols, rows, !rowMajor, ld}; }
   Dense sliceColumns(int64_t first, int64_t count) const {
     Dense slice = *this;
@@ -84,6 +87,15 @@ struct Scalar {
   }
 };
 
+/// What one pass over a matrix's indices finds.
+struct Structure {
+  /// The first bad offset and column index; -1 if there is none.
+  int64_t badOffset = -1, badColumn = -1;
+  /// Whether the columns of every row strictly ascend.
+  bool sorted = true;
+  int64_t longestRow = 0;
+};
+
 /// One spmm, spmv or sddmm. The dense operands' modes are already applied.
 struct ProductCall {
   Product product;
@@ -94,15 +106,10 @@ struct ProductCall {
   Dense first, second;
   bool conjugateFirst;
   Scalar alpha, beta;
-};
+  Structure structure;
 
-/// What one pass over a matrix's indices finds.
-struct Structure {
-  /// The first bad offset and column index; -1 if there is none.
-  int64_t badOffset = -1, badColumn = -1;
-  /// Whether the columns of every row strictly ascend.
-  bool sorted = true;
-  int64_t longestRow = 0;
+  /// What the product writes. For sddmm, the values as one column.
+  Dense output() const;
 };
 
 struct Factor {

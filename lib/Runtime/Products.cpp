@@ -5,6 +5,13 @@
 
 using namespace sgpu;
 
+Dense ProductCall::output() const {
+  const SgpuCsr &csr = sparse->csr;
+  return product == Product::SDDMM
+             ? Dense{csr.valueType, csr.values, csr.nnz, 1, true, 1}
+             : second;
+}
+
 /// `*given`, or else the number `fallback`, in the compute type of `output`.
 static Scalar getScalar(const void *given, SgpuType output, int fallback) {
   SgpuType type = computeTypeOf(output);
@@ -30,6 +37,20 @@ static ProductCall startCall(Product product, const SgpuStrategy *strategy,
   return call;
 }
 
+/// Views with gaps may interleave, so only their first runs are compared.
+static bool surelyOverlap(const Dense &a, const Dense &b) {
+  auto firstRun = [](const Dense &dense) {
+    auto start = reinterpret_cast<uintptr_t>(dense.values);
+    int64_t count = dense.ld == dense.runLength() || dense.runs() == 0
+                        ? dense.rows * dense.cols
+                        : dense.runLength();
+    return std::pair(start, start + count * bytesOf(dense.type));
+  };
+  auto [aStart, aEnd] = firstRun(a);
+  auto [bStart, bEnd] = firstRun(b);
+  return std::max(aStart, bStart) < std::min(aEnd, bEnd);
+}
+
 static void multiplySparseByDense(Device &device, Product product,
                                   const SgpuStrategy *strategy,
                                   const void *alpha, SgpuSpMat &a,
@@ -44,10 +65,10 @@ static void multiplySparseByDense(Device &device, Product product,
           checkSpMMAlg(call.strategy.spmmAlg, a.operand(modeA),
                        b.operand(modeB), call.strategy.deterministic))
     refuse(*problem);
-  a.getStructure(device, "A");
+  call.structure = a.getStructure(device, "A");
   if (c.dense.rows == 0 || c.dense.cols == 0)
     return;
-  if (b.dense.values == c.dense.values && b.dense.rows * b.dense.cols > 0)
+  if (surelyOverlap(b.dense, c.dense))
     refuse("the result would be written over an input");
 
   bool complex = isComplex(a.csr.valueType);
@@ -92,7 +113,7 @@ SgpuStatus sgpuSDDMM(SgpuContext *context, const SgpuStrategy *strategy,
                                  use(device, a, "A").operand(modeA),
                                  use(device, b, "B").operand(modeB), beta,
                                  use(device, c, "C").operand());
-    c->getStructure(device, "C");
+    call.structure = c->getStructure(device, "C");
     call.sparse = c;
     call.first = a->applied(modeA);
     call.second = b->applied(modeB);

@@ -22,11 +22,19 @@ struct SgpuSpGEMMDescr {
              names[step]);
     if (job && given != operands)
       refuse("every step of an SpGEMM must take the same matrices and modes");
+    if (job && countGenerations() != generations)
+      refuse("A or B was given other arrays in the middle of this SpGEMM");
     if (job && &current != device.get())
       refuse("every step of an SpGEMM must run in the same context");
   }
 
+  int64_t countGenerations() const {
+    return std::get<0>(operands)->generation +
+           std::get<2>(operands)->generation;
+  }
+
   Step next = Estimate;
+  int64_t generations = 0;
   Operands operands;
   std::shared_ptr<Device> device;
   std::unique_ptr<SpGEMMJob> job;
@@ -109,6 +117,7 @@ SgpuStatus sgpuSpGEMMWorkEstimationOrCompute(
       context->checkOwned(c, "computes into a matrix");
       state.device = device.shared_from_this();
       state.operands = operands;
+      state.generations = state.countGenerations();
       state.job = left.csr.nnz == 0 || right.csr.nnz == 0
                       ? std::make_unique<EmptyJob>(device)
                       : device.startSpGEMM(left, right);

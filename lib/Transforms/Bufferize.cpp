@@ -9,6 +9,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "sparse-gpu/IR/SparseGPU.h"
 #include "sparse-gpu/Transforms/Passes.h"
 
 namespace mlir::sparse_gpu {
@@ -40,27 +41,83 @@ static FailureOr<bool> hasTensors(func::FuncOp function) {
   return found;
 }
 
-/// Keeps the automatic passes away from the caller's data, and from buffers
-/// that the program manages. One that it returns would be copied, if marked.
-static void protectBuffers(func::FuncOp function) {
-  Builder builder(function);
+/// Keeps bufferization from writing over the caller's data.
+static void protectArguments(func::FuncOp function) {
   StringRef writable = BufferizationDialect::kWritableAttrName;
   for (auto [position, type] : llvm::enumerate(function.getArgumentTypes()))
     if (function.isPublic() && isa<TensorType>(type) &&
         !function.getArgAttr(position, writable))
-      function.setArgAttr(position, writable, builder.getBoolAttr(false));
+      function.setArgAttr(position, writable,
+                          BoolAttr::get(function.getContext(), false));
+}
 
-  function.walk([&](Operation *op) {
-    auto isMemRef = llvm::IsaPred<BaseMemRefType>;
-    bool allocates =
-        hasEffect<MemoryEffects::Allocate>(op) &&
-        llvm::any_of(op->getResultTypes(), isMemRef) &&
-        llvm::none_of(op->getUsers(), llvm::IsaPred<func::ReturnOp>);
-    bool frees = hasEffect<MemoryEffects::Free>(op) &&
-                 llvm::any_of(op->getOperandTypes(), isMemRef);
-    if (allocates || frees)
-      op->setAttr(BufferizationDialect::kManualDeallocation,
-                  builder.getUnitAttr());
+static bool mayHoldMemory(Type type) {
+  return isa<BaseMemRefType, gpu::AsyncTokenType>(type) ||
+         isa<sparse_gpu::SparseGPUDialect>(type.getDialect());
+}
+
+/// Whether the program has a hand in this function's memory. Upstream's
+/// deallocation takes every memref for its own, and cannot see that a
+/// descriptor borrows one.
+static bool managesMemory(func::FuncOp function) {
+  return llvm::any_of(function.getArgumentTypes(), mayHoldMemory) ||
+         function
+             .walk([](Operation *op) {
+               return llvm::any_of(op->getResultTypes(), mayHoldMemory) ||
+                              isa<gpu::WaitOp>(op)
+                          ? WalkResult::interrupt()
+                          : WalkResult::advance();
+             })
+             .wasInterrupted();
+}
+
+/// The last op of an allocation's block that uses it, or a view or descriptor
+/// of it. Null if one of those may live on elsewhere.
+static Operation *findLastUse(memref::AllocOp alloc) {
+  Operation *last = alloc;
+  SmallVector<Value> pending = {alloc};
+  while (!pending.empty()) {
+    for (Operation *user : pending.pop_back_val().getUsers()) {
+      Operation *inBlock = alloc->getBlock()->findAncestorOpInBlock(*user);
+      bool escapes = user->hasTrait<OpTrait::IsTerminator>() ||
+                     isa<RegionBranchOpInterface, sparse_gpu::SetCsrPointersOp,
+                         memref::DeallocOp, gpu::DeallocOp,
+                         memref::ExtractAlignedPointerAsIndexOp>(user);
+      if (auto store = dyn_cast<memref::StoreOp>(user))
+        escapes = mayHoldMemory(store.getValue().getType());
+      if (!inBlock || escapes)
+        return nullptr;
+      if (last->isBeforeInBlock(inBlock))
+        last = inBlock;
+      for (Value result : user->getResults())
+        if (mayHoldMemory(result.getType()) &&
+            !isa<gpu::AsyncTokenType>(result.getType()))
+          pending.push_back(result);
+    }
+  }
+  return last;
+}
+
+static constexpr StringLiteral temporaryAttrName = "sparse_gpu.temporary";
+
+static FailureOr<Value> allocateTemporary(OpBuilder &builder, Location loc,
+                                          MemRefType type, ValueRange sizes,
+                                          unsigned alignment) {
+  auto alloc = memref::AllocOp::create(builder, loc, type, sizes,
+                                       builder.getI64IntegerAttr(alignment));
+  alloc->setAttr(temporaryAttrName, builder.getUnitAttr());
+  return alloc.getResult();
+}
+
+/// Frees the temporary buffers whose uses all end within their block.
+static void freeLocalBuffers(func::FuncOp function) {
+  function.walk([](memref::AllocOp alloc) {
+    Operation *last =
+        alloc->hasAttr(temporaryAttrName) ? findLastUse(alloc) : nullptr;
+    if (!last)
+      return;
+    OpBuilder builder(last->getNextNode());
+    memref::DeallocOp::create(builder, alloc.getLoc(), alloc);
   });
 }
 
@@ -79,14 +136,17 @@ struct BufferizePass
       if (failed(found))
         return failure();
       if (*found) {
-        protectBuffers(function);
+        protectArguments(function);
         functions.push_back(function);
       }
     }
     if (functions.empty())
       return success();
 
+    bool managed = llvm::any_of(functions, managesMemory);
+
     OneShotBufferizationOptions options;
+    options.allocationFn = allocateTemporary;
     options.bufferizeFunctionBoundaries = true;
     options.allowReturnAllocsFromLoops = true;
     options.setFunctionBoundaryTypeConversion(
@@ -101,9 +161,13 @@ struct BufferizePass
         continue;
       // Folding takes away the last casts between tensors and memrefs.
       (void)applyPatternsGreedily(function, FrozenRewritePatternSet());
-      if (failed(deallocateBuffersOwnershipBased(function, {}, symbols)))
+      if (managed)
+        freeLocalBuffers(function);
+      else if (failed(deallocateBuffersOwnershipBased(function, {}, symbols)))
         return failure();
     }
+    module.walk(
+        [](memref::AllocOp alloc) { alloc->removeAttr(temporaryAttrName); });
     return success();
   }
 };

@@ -50,6 +50,18 @@ static LogicalResult checkAccess(Operation *op, const BufferUses &uses) {
   return success();
 }
 
+static LogicalResult checkMovable(Operation *op) {
+  constexpr uint64_t runtimeAlignment = 256;
+  if (auto alloc = dyn_cast<memref::AllocOp>(op);
+      alloc && alloc.getAlignment() > runtimeAlignment)
+    return op->emitOpError()
+           << "asks for an alignment of " << *alloc.getAlignment()
+           << ", but the device gives " << runtimeAlignment;
+  if (llvm::any_of(op->getOperandTypes(), llvm::IsaPred<UnrankedMemRefType>))
+    return op->emitOpError() << "needs ranked memrefs on the device";
+  return success();
+}
+
 namespace {
 struct PlaceBuffersPass
     : sparse_gpu::impl::SparseGPUPlaceBuffersPassBase<PlaceBuffersPass> {
@@ -73,8 +85,11 @@ struct PlaceBuffersPass
         moved.push_back(op);
       return WalkResult::advance();
     });
-    for (Operation *op : moved)
+    for (Operation *op : moved) {
+      if (failed(checkMovable(op)))
+        return signalPassFailure();
       moveToDevice(op);
+    }
   }
 
   void moveToDevice(Operation *op) {

@@ -51,6 +51,15 @@ struct SelectPass : sparse_gpu::impl::SparseGPUSelectPassBase<SelectPass> {
     if (auto spmm = dyn_cast<SpMMOp>(op); spmm && spmm.getAlg()) {
       choice = Backend::Library;
       reason = "since it names an algorithm";
+    } else if (product && product.getKernel()) {
+      choice = product.getKernel()->starts_with("cusparse")
+                   ? Backend::Library
+                   : Backend::Generated;
+      reason = "since it names a kernel";
+      if (product.getBackend().value_or(Backend::Auto) != Backend::Auto &&
+          product.getBackend() != choice)
+        return op->emitOpError() << "names the kernel '" << *product.getKernel()
+                                 << "', which is not in its back end";
     } else if (product && product.getBackend()) {
       choice = *product.getBackend();
     }
@@ -65,6 +74,9 @@ struct SelectPass : sparse_gpu::impl::SparseGPUSelectPassBase<SelectPass> {
     if (choice == Backend::Generated && !(support & sgpu::Generated))
       return op->emitOpError() << "has no generated kernel for these types; "
                                   "use backend=auto or library";
+    if (choice == Backend::Library && isa<SpMMOp>(op) &&
+        product.getDeterministic())
+      return op->emitOpError() << "cannot be deterministic on cuSPARSE";
     if (product)
       product.setBackend(choice);
     if (choice == Backend::Auto)

@@ -2,6 +2,9 @@
 
 import dataclasses
 import functools
+import re
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import scipy.sparse
@@ -135,3 +138,15 @@ class View:
             return np.empty(self._shape, self._dtype)
         steps = [stride * block.itemsize for stride in self._strides]
         return np.ndarray(self._shape, self._dtype, block, self._start * block.itemsize, steps)
+
+
+def gpu_binaries(source, options, kind):
+    """The `assembly` or `bin` of each gpu.binary that sparse-gpu-opt makes of a program."""
+    opt = Path(sparse_gpu.__file__).parents[2] / "bin" / "sparse-gpu-opt"
+    command = [opt, f"--sparse-gpu-pipeline={options}"]
+    lowered = subprocess.check_output(command, input=source.encode())
+    # MLIR writes a byte as itself or as a backslash and two digits, and doubles a backslash.
+    return [
+        re.sub(rb"\\(\\|..)", lambda it: bytes.fromhex(it[1].decode().replace("\\", "5C")), text)
+        for text in re.findall(rb'gpu\.binary .* %b = "([^"]*)"' % kind.encode(), lowered)
+    ]

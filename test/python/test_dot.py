@@ -9,10 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from checks import LAYOUTS, View, compiled, poison
+from checks import LAYOUTS, View, compiled, gpu_binaries, poison
 from dots import NIBBLES, TwoFour
 
-import sparse_gpu
 from sparse_gpu import InputError
 from sparse_gpu.elements import DTYPES
 
@@ -171,28 +170,17 @@ def test_graph_capture(streamed):
     it.verify(views[3].read())
 
 
-def test_the_machine_code_uses_sparse_tensor_cores(gpu, examples, tmp_path):
+def test_the_machine_code_uses_sparse_tensor_cores(gpu, examples, tmp_path, monkeypatch):
     root = Path(os.environ.get("CUDA_ROOT", "/usr/local/cuda"))
     cuobjdump = shutil.which("cuobjdump", path=root / "bin") or shutil.which("cuobjdump")
     if not cuobjdump:
         pytest.skip("cuobjdump is absent")
-    cubins = make_cubins(examples / "sparse_dot.mlir", Path(cuobjdump).parents[1])
+    source = (examples / "sparse_dot.mlir").read_text()
+    monkeypatch.setenv("CUDA_ROOT", str(Path(cuobjdump).parents[1]))
+    cubins = gpu_binaries(source, "format=cubin chip=sm_90a", "bin")
     assert len(cubins) == 3
     for cubin in cubins:
         (tmp_path / "dot.cubin").write_bytes(cubin)
         assert "HMMA.SP" in subprocess.check_output(
             [cuobjdump, "-sass", tmp_path / "dot.cubin"], text=True
         )
-
-
-def make_cubins(source, cuda_root):
-    opt = Path(sparse_gpu.__file__).parents[2] / "bin" / "sparse-gpu-opt"
-    lowered = subprocess.check_output(
-        [opt, source, "--sparse-gpu-pipeline=format=cubin chip=sm_90a"],
-        env=os.environ | {"CUDA_ROOT": str(cuda_root)},
-    )
-    # MLIR writes a byte as itself or as a backslash and two digits, and doubles a backslash.
-    return [
-        re.sub(rb"\\(\\|..)", lambda it: bytes.fromhex(it[1].decode().replace("\\", "5C")), text)
-        for text in re.findall(rb'gpu\.binary .*"(\\7FELF[^"]*)"', lowered)
-    ]

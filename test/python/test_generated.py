@@ -6,10 +6,10 @@ import re
 import numpy as np
 import patterns
 import pytest
-from checks import LAYOUTS
+from checks import LAYOUTS, compiled
 from products import GENERATED, OPS, PLAIN, TRANSPOSE, Problem, Product, generated
 
-from sparse_gpu import Array, DeviceError, Matrix
+from sparse_gpu import Array, CompileError, DeviceError, Matrix
 
 HALVES = [("f16", "f16"), ("f16", "f32"), ("bf16", "bf16"), ("bf16", "f32")]
 TYPES = [("f32", "f32"), *HALVES, ("f64", "f64")]
@@ -18,7 +18,8 @@ FAMILIES = {
     ("spmm", "windows"): TYPES[:-1],
     ("spmm", "tiles"): HALVES,
     ("sddmm", "rows"): TYPES,
-    ("sddmm", "tiles"): HALVES,
+    ("sddmm", "tiles"): TYPES,
+    ("sddmm", "windows"): TYPES[:1],
     ("spmv", "rows"): TYPES,
     ("spmv", "stream"): TYPES,
 }
@@ -27,8 +28,8 @@ PICKY = ("windows", "tiles")
 
 
 def forced(op, family, types=("f16", "f16"), **more):
-    if (op, family) == ("sddmm", "tiles"):
-        more = {"width": 64} | more
+    if op == "sddmm" and family in PICKY:
+        more = {"width": 64 if family == "tiles" else 128} | more
     return generated(op, *types, kernel=family, **more)
 
 
@@ -100,6 +101,7 @@ def test_every_width(device, product, family):
         ("spmm", "windows", "f32", 36),
         *(("spmm", family, "f16", n) for family in PICKY for n in (8, 128, 264)),
         *(("sddmm", "tiles", "f16", k) for k in (8, 40, 256)),
+        *(("sddmm", family, "f32", k) for family in PICKY for k in (100, 200, 256)),
     ],
 )
 def test_static_widths(device, op, family, element, width):
@@ -113,8 +115,16 @@ def test_static_widths(device, op, family, element, width):
 @families(types=FIRST_TWO)
 def test_a_row_of_a_million_entries(device, product, family):
     pattern = patterns.from_lengths([3, 10**6, 0, 2], 10**6 + 5)
-    product = product.but(width=8) if product.width else product
-    Problem(product, device, pattern, 8).check_scalars(family)
+    if product.width:
+        product = product.but(width=8 if family == "tiles" else 68)
+    problem = Problem(product, device, pattern, 8)
+    on_tensor_cores = product.op == "spmm" and family in PICKY and product.operands != "f32"
+    if device.kind == "cuda" and on_tensor_cores:
+        # Their sums round towards zero, which so long a row would show.
+        with pytest.raises(DeviceError, match="does not suit"):
+            problem.launch()
+    else:
+        problem.check_scalars(family)
 
 
 @families()
@@ -169,9 +179,11 @@ def test_a_forced_family_refuses_what_it_cannot_take(device, product, family):
         Problem(product, device, tidy, 64, ("unaligned", "row")),
         Problem(product, device, tidy, 64, ("row", "unaligned")),
     ]
-    if product.op == "sddmm":
-        problems += [Problem(product.but(width=k), device, tidy, 64) for k in (None, 264)]
-    else:
+    if product.op == "sddmm" and device.kind == "cuda":
+        for k in (None, 264):
+            with pytest.raises(CompileError, match="has no kernel"):
+                Problem(product.but(width=k), device, tidy, 64)
+    elif product.op == "spmm":
         problems.append(Problem(product, device, tidy, 63, ("padded", "padded")))
     for problem in problems:
         if device.kind == "host":
@@ -233,7 +245,8 @@ def test_graph_capture_with_transposed_a(streamed):
 @pytest.mark.large
 @pytest.mark.parametrize(("op", "family"), FAMILIES)
 def test_more_than_2_to_the_31_dense_elements(gpu, cupy, much_memory, op, family):
-    product = forced(op, family, index="i64" if op == "spmv" else "i32")
+    types = FAMILIES[op, family][:2][-1]
+    product = forced(op, family, types, index="i64" if op == "spmv" else "i32")
     # So tall a matrix as spmv would need has 16 GiB of offsets.
     for axis in [1] if op == "spmv" else [0, 1]:
         problem = Problem(product, gpu, patterns.scattered(), 64)
@@ -269,6 +282,12 @@ def check_spread(problem, family, axis, cupy):
         tail.set(small[count // 2 :])
 
     problem.reset_output(0)
+    if op == "spmv":
+        # Its matrix has over 2^31 columns, which only the library can count.
+        with pytest.raises(DeviceError, match="does not suit"):
+            problem.program.launch(*operands, 1, 0)
+        product, family = problem.product.but(backend="auto", attributes=""), "cusparse_"
+        problem.program = compiled(product.text, device, product.backend)
     problem.program.launch(*operands, 1, 0)
     assert device.take_notes()[-1].startswith(f"{op}: {family}")
     if position == 2:

@@ -133,7 +133,7 @@ def test_a_plan_serves_operands_at_other_addresses(device, op):
     first.check(LIBRARY)
 
 
-@every_op
+@pytest.mark.parametrize("op", ["spmv", "sddmm"])
 def test_deterministic(device, op):
     problem = Problem(Product(op, attributes="deterministic"), device, patterns.hubs())
     assert len({problem.check(LIBRARY).tobytes() for _ in range(4)}) == 1

@@ -32,6 +32,8 @@ func.func @scale(%factor: f32, %v: memref<?xf32>) {
   return
 }
 """
+# Dense linalg runs only on the host.
+SCALE = "programs.mlir --entry scale --device host"
 
 
 @pytest.fixture(autouse=True)
@@ -126,14 +128,14 @@ def test_scalar_literals(succeed, literal):
 @pytest.mark.parametrize("shape", [(3, 1), (1, 3)])
 def test_an_argument_is_written_as_one_call_leaves_it(succeed, shape):
     scipy.io.mmwrite("v.mtx", np.array([1.0, 2.0, 3.0]).reshape(shape))
-    out = succeed("programs.mlir --entry scale --input -2 v.mtx --output 1=v.npy --time --check")
+    out = succeed(f"{SCALE} --input -2 v.mtx --output 1=v.npy --time --check")
     assert np.load("v.npy").tolist() == [-2, -4, -6]
     assert re.search(r"^time: first call [\d.]+ ms, warm call [\d.]+ ms", out, re.MULTILINE)
 
 
 def test_a_written_argument_is_previewed(succeed):
     np.save("v.npy", [1, 2])
-    assert "argument 1: 2 f32\n[3. 6.]\n" in succeed("programs.mlir --entry scale --input 3 v.npy")
+    assert "argument 1: 2 f32\n[3. 6.]\n" in succeed(f"{SCALE} --input 3 v.npy")
 
 
 @pytest.mark.parametrize(
@@ -150,7 +152,10 @@ def test_a_written_argument_is_previewed(succeed):
         ("spmm.mlir --input no.mtx B.npy --output no/C.npy", "no/C.npy: there is no folder"),
         ("spmm.mlir --input no.mtx B.npy --output 2=C.npy", "--output 2=C.npy: @main has no"),
         ("spmm.mlir --input no.mtx B.npy --output C.npy 1=./C.npy", "./C.npy: named for both"),
-        ("programs.mlir --entry scale --output v.npy", "@scale returns 0 results, but --output"),
+        (
+            f"{SCALE} --output v.npy",
+            "@scale returns 0 results, but --output",
+        ),
         ("programs.mlir --entry scalars --input 2,5 1", "argument 0 (2,5): expected a literal"),
         ("programs.mlir --entry scalars --input 1e999 1", "argument 0 (1e999): the value overf"),
         ("programs.mlir --entry scalars --input 1j 1", "argument 0 (1j): 1j has an imaginary"),

@@ -1,5 +1,6 @@
 """Timing a product's candidates, keeping the winner, and forcing each one."""
 
+import collections
 import re
 import shutil
 
@@ -69,15 +70,23 @@ def test_a_folder_that_cannot_be_written(folder):
 @pytest.mark.large
 @pytest.mark.parametrize(
     ("op", "element", "width"),
-    [("spmm", "f32", 32), ("spmm", "f16", 128), ("sddmm", "f16", 64), ("spmv", "f32", None)],
+    [
+        *((op, "f32", width) for op in ("spmm", "sddmm") for width in (32, 128, 256)),
+        *((op, "f16", width) for op in ("spmm", "sddmm") for width in (64, 128)),
+        ("spmv", "f32", None),
+    ],
 )
 def test_each_variant(gpu, folder, op, element, width):
     device = tuner()
-    for name in ("hubs", "unsorted hubs", "30% dense"):
+    for name in ("hubs", "unsorted hubs", "banded"):
         pattern = patterns.ALL[name]
         shutil.rmtree(folder, ignore_errors=True)
         timed, _, _ = tune(generated(op, element, element, width=width), pattern, device)
         assert timed, name
-        for variant in timed:
+        # Tuning has run every plan. Of each kernel's, check the finest and the coarsest.
+        plans = collections.defaultdict(list)
+        for it in sorted(timed, key=lambda it: int(it.partition("/")[2][1:] or 0)):
+            plans[it.partition("/")[0]].append(it)
+        for variant in {it[end] for it in plans.values() for end in (0, -1)}:
             product = generated(op, element, element, width=width, kernel=variant)
             Problem(product, gpu, pattern, name=name).check_scalars(f"{variant} ")

@@ -27,10 +27,6 @@ struct DotViews {
 
 void emitDotLoops(Emitter &host, const DotViews &views);
 
-/// Finds or makes the kernel of a name, and gives the name of its module.
-using KernelProvider = function_ref<StringAttr(
-    StringRef name, function_ref<gpu::GPUModuleOp()> generate)>;
-
 /// Launches the kernel whose tile suits the sizes.
 void emitDotLaunch(Emitter &host, const DotViews &views,
                    KernelProvider provide);

@@ -27,6 +27,8 @@ struct Val {
   Type type() const { return value.getType(); }
   /// Converts between integer types, or between floating-point types.
   Val to(Type target) const;
+  /// An unsigned integer, in twice its bits.
+  Val widen() const;
   Val bitcast(Type target) const;
   /// A member of a vector or struct.
   Val operator[](int position) const;
@@ -54,7 +56,8 @@ private:
 struct Term {
   Term(Val value) : value(value) {}
   Term(const Var &variable) : value(variable) {}
-  Term(int64_t number) : number(number) {}
+  template <typename T, typename = std::enable_if_t<std::is_integral_v<T>>>
+  Term(T number) : number(static_cast<int64_t>(number)) {}
   Val value;
   int64_t number = 0;
 };
@@ -78,6 +81,8 @@ Val notEqual(Term a, Term b);
 Val minimum(Term a, Term b);
 Val maximum(Term a, Term b);
 Val ceilDivide(Val a, int64_t b);
+Val negate(Val condition);
+Val countBits(Val a);
 Val select(Val condition, Term a, Term b);
 /// a * b + c, rounded once.
 Val fma(Val a, Val b, Val c);
@@ -111,6 +116,7 @@ public:
   Val constant(Type type, int64_t number);
   Val i32(int64_t number) { return constant(i32Type(), number); }
   Val i64(int64_t number) { return constant(i64Type(), number); }
+  Val always() { return constant(i1Type(), -1); }
   Val makeVector(ArrayRef<Val> members);
   template <typename Op, typename... Args>
   Val fold(Args &&...args) {
@@ -124,6 +130,7 @@ public:
 
   /// Loads a scalar or a vector, at an address that is aligned to its size.
   Val load(Pointer from);
+  SmallVector<Val> loadElements(Pointer from, int count);
   void store(Pointer to, Val value);
 
   Var variable(Val initial);
@@ -136,6 +143,9 @@ public:
   Val valueIf(Val condition, function_ref<Val()> compute, Val fallback);
   /// for (i = first; i < last; i += step), which is not unrolled.
   void loop(Term first, Term last, Term step, function_ref<void(Val)> body);
+
+  /// for (i = 0; i < min(limit, count); i += step), unrolled; limit is above 0.
+  void unrolled(Val limit, int count, int step, function_ref<void(int)> body);
 
   /// Moves each pure op under `root` to just before its first user.
   static void schedule(Operation *root);

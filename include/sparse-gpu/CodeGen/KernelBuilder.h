@@ -9,6 +9,18 @@
 namespace mlir::sparse_gpu {
 
 inline constexpr int warpSize = 32;
+inline constexpr unsigned globalSpace = 1, sharedSpace = 3;
+
+/// How an access to global memory uses the caches.
+enum class Access : uint8_t {
+  /// A load of what nothing writes during the kernel.
+  ReadOnly,
+  Plain,
+  /// Of data that will not be needed again.
+  Streaming,
+  /// Past the L1 cache, for data that blocks exchange.
+  Coherent,
+};
 
 /// Writes one `gpu.func`, in a `gpu.module` of its own, so that the driver
 /// builds only the kernels that run.
@@ -30,7 +42,40 @@ public:
   /// The start of the block's dynamic shared memory.
   Pointer shared(Type element);
 
+  /// The mask of the warp's lanes that are in this thread's run of `lanes`.
+  Val groupMask(int lanes);
+  /// Four of the eight bytes of two words, one for each nibble of `selector`.
+  Val permute(Val low, Val high, int selector);
+
+  /// Loads neighbouring elements in one access, which is aligned to its size;
+  /// zeros unless `condition`. An i32 is an address in shared memory.
+  SmallVector<Val> loadIf(Val condition, Pointer from, size_t count,
+                          Access access = Access::ReadOnly);
+  Val loadOneIf(Val condition, Pointer from, Access access = Access::ReadOnly) {
+    return loadIf(condition, from, 1, access)[0];
+  }
+  void storeIf(Val condition, Pointer to, ArrayRef<Val> elements,
+               Access access);
+  /// Adds 1, or goes from `limit` to 0, and gives the count before. It orders
+  /// this block's earlier and later accesses for the whole GPU.
+  Val incrementIf(Val condition, Pointer counter, Val limit);
+  /// sums[i] += a * b[i]
+  void multiplyAddIf(Val condition, Val a, ArrayRef<Val> b, ArrayRef<Var> sums);
+
   void barrier();
+  /// A barrier that tells whether `condition` holds in any thread of the block.
+  Val barrierAny(Val condition);
+
+  // The whole warp takes part in these.
+  void syncWarp();
+  /// The value of lane `source` in this thread's run of `lanes`.
+  Val shuffle(Val value, Val source, int lanes);
+  Val shuffleXor(Val value, int distance);
+  Val warpMaximum(Val value);
+  Val ballot(Val condition);
+  /// In how many lanes of `mask` the condition holds: below this one, and in
+  /// all.
+  std::pair<Val, Val> countInLanes(Val condition, Val mask);
 
   /// Starts to copy `size` bytes to shared memory; those past `valid` are zero.
   void copyAsync(Pointer to, Pointer from, int size, Val valid);
@@ -40,6 +85,9 @@ public:
 
   /// Four 8×8 matrices of 16-bit elements. Each lane points to one row.
   SmallVector<Val> loadMatrices(Pointer row, bool transposed);
+  /// sums += A·B, by `mma` m16n8k16 on f16 or bf16.
+  void multiplyDense(Type element, ArrayRef<Val> a, ArrayRef<Val> b,
+                     ArrayRef<Var> sums);
   /// sums += A·B, by `mma.sp` m16n8k32 on f16 or bf16.
   void multiplySparse(Type element, ArrayRef<Val> a, ArrayRef<Val> b,
                       ArrayRef<Var> sums, Val metadata, int selector);
@@ -48,6 +96,10 @@ private:
   gpu::GPUModuleOp module;
   gpu::GPUFuncOp function;
 };
+
+/// Finds or makes the kernel of a name, and gives the name of its module.
+using KernelProvider = function_ref<StringAttr(
+    StringRef name, function_ref<gpu::GPUModuleOp()> generate)>;
 
 } // namespace mlir::sparse_gpu
 

@@ -11,6 +11,10 @@ def SparseGPUGeneratePass : Pass<"sparse-gpu-generate", "ModuleOp"> {
     For `cuda`, a `sparse_gpu.dot_into` becomes launches of `gpu.func`s that use
     `mma.sp`; the sizes pick the tile. For `host` it becomes loops. Dynamic
     sizes get `sparse_gpu.require` checks.
+
+    For `cuda`, an `spmm`, `spmv` or `sddmm` whose back end is not `library`
+    also gets the variants of its kernel, listed in its `sparse_gpu.variants`
+    attribute. The op stays, and the runtime chooses among them.
   }];
   let options = [DeviceOption];
   let dependentDialects = ["::mlir::arith::ArithDialect",

@@ -156,7 +156,8 @@ def SparseGPU_RequireOp : SparseGPU_Op<"require", [MemoryEffects<[MemWrite]>]> {
   let summary = "Fails the call unless a condition holds";
   let description = [{
     The program returns at once and its caller gets `message`, in which `{0}`
-    and `{1}` stand for `numbers`. There are at most two of them.
+    and `{1}` stand for `numbers`. There are at most two of them. `{{` is a
+    plain `{`.
 
     ```mlir
     func.func @square(%rows: index, %cols: index) {

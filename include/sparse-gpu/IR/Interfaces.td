@@ -23,6 +23,7 @@ def SparseGPU_ProductOpInterface : OpInterface<"ProductOpInterface"> {
     InterfaceMethod<"Null for 1.", "::mlir::Value", "getAlpha">,
     InterfaceMethod<"Null for 0.", "::mlir::Value", "getBeta">,
     InterfaceMethod<"", "bool", "getDeterministic">,
+    InterfaceMethod<"", "std::optional<::llvm::StringRef>", "getKernel">,
     InterfaceMethod<"", "std::optional<::mlir::sparse_gpu::Backend>",
                     "getBackend">,
     InterfaceMethod<"", "void", "setBackend",

@@ -17,7 +17,8 @@ class SparseGPU_ProductOp<string mnemonic, string product, dag operands,
         !con(operands,
              (ins Optional<AnyType>:$alpha, Optional<AnyType>:$beta,
                   UnitAttr:$deterministic,
-                  OptionalAttr<SparseGPU_BackendAttr>:$backend)),
+                  OptionalAttr<SparseGPU_BackendAttr>:$backend,
+                  OptionalAttr<StrAttr>:$kernel)),
         (outs),
         WithMode<a, "modeA">.format # "`,` " # bFormat # "`,` $" # c # [{
           (`alpha` `(` $alpha^ `)`)? (`beta` `(` $beta^ `)`)? attr-dict `:`
@@ -57,13 +58,15 @@ def SparseGPU_SpMMOp : SparseGPU_ProductOp<"spmm", "SpMM",
 
     Alpha defaults to 1 and beta to 0. With beta = 0, C is not read, so a NaN
     in it is overwritten. `deterministic` asks for the same bits on every run.
+    `kernel` narrows the runtime's choice to one family, such as `"rows"`, or to
+    one candidate, named as in a note; see [Kernels](../kernels.md).
 
     - op(A) is M×K, op(B) is K×N and C is M×N. C is not B.
     - A and B have one element type, which goes with C's as in
       [Supported types](support.md).
     - Alpha and beta have the compute type: C's, or `f32` if that has 16 bits.
     - `alg` suits A's format, the modes and `deterministic`, and does not come
-      with the generated back end.
+      with the generated back end or a `kernel`.
 
     ```mlir
     !A = !sparse_gpu.sp_mat<?x?xf32, csr, i32>

@@ -13,8 +13,10 @@ def SparseGPUBufferizePass : Pass<"sparse-gpu-bufferize", "ModuleOp"> {
     become contiguous memrefs. An argument of a public function is not written
     to unless it has `bufferization.writable = true`.
 
-    Buffers that this makes are freed automatically. Those that the program
-    allocated itself remain its own to free.
+    Buffers that this makes are freed automatically. Where functions with tensors
+    also have memrefs, descriptors or tokens, that holds only for buffers whose
+    uses end within their block; others last until the caller releases the
+    call. Buffers that the program allocated itself remain its own to free.
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect",
                            "::mlir::bufferization::BufferizationDialect",
@@ -41,9 +43,9 @@ def SparseGPUPlaceBuffersPass : Pass<"sparse-gpu-place-buffers", "ModuleOp"> {
 def SparseGPUSelectPass : Pass<"sparse-gpu-select", "ModuleOp"> {
   let summary = "Record each product's back end";
   let description = [{
-    Gives each product a `backend` attribute: its own if it has one, `library`
-    if it names a cuSPARSE algorithm, and otherwise the option's. `auto` narrows
-    to the one back end that has the product's types, if only one has. Asking
+    Gives each product a `backend` attribute: its own if it has one, that of
+    the algorithm or kernel that it names, and otherwise the option's. `auto`
+    narrows to the one back end that has the product's types, if only one has. Asking
     for a back end that lacks the product is an error.
   }];
   let options = [

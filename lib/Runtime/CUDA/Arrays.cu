@@ -47,7 +47,7 @@ static void scaleAs(CudaDevice &device, const Dense &matrix,
                     const Scalar &scalar) {
   auto *values = static_cast<T *>(matrix.values);
   auto beta = scalar.as<Compute>();
-  int64_t run = matrix.rowMajor ? matrix.cols : matrix.rows, ld = matrix.ld;
+  int64_t run = matrix.runLength(), ld = matrix.ld;
   forEach(device, matrix.rows * matrix.cols, [=] __device__(int64_t i) {
     T &value = values[i / run * ld + i % run];
     value = static_cast<T>(
@@ -91,8 +91,7 @@ static void negateImaginary(CudaDevice &device, int64_t count, T *parts) {
 }
 
 void sgpu::gpu::gatherValues(CudaDevice &device, const SgpuCsr &to,
-                             const void *from, const void *positions,
-                             bool conjugate) {
+                             const void *from, const void *positions) {
   withIndexType(to.indexType, [&](auto index) {
     const auto *indices = static_cast<const decltype(index) *>(positions);
     withWord(bytesOf(to.valueType), [&](auto word) {
@@ -101,8 +100,12 @@ void sgpu::gpu::gatherValues(CudaDevice &device, const SgpuCsr &to,
                   static_cast<const Word *>(from), indices);
     });
   });
-  if (conjugate && to.valueType == SGPU_COMPLEX_F32)
-    negateImaginary(device, to.nnz, static_cast<float *>(to.values));
-  if (conjugate && to.valueType == SGPU_COMPLEX_F64)
-    negateImaginary(device, to.nnz, static_cast<double *>(to.values));
+}
+
+void sgpu::gpu::conjugate(CudaDevice &device, SgpuType type, void *values,
+                          int64_t count) {
+  if (type == SGPU_COMPLEX_F32)
+    negateImaginary(device, count, static_cast<float *>(values));
+  if (type == SGPU_COMPLEX_F64)
+    negateImaginary(device, count, static_cast<double *>(values));
 }

@@ -12,7 +12,41 @@ void scale(CudaDevice &device, const Dense &matrix, const Scalar &beta);
 
 /// to.values[i] = from[positions[i]], with positions of `to`'s index type.
 void gatherValues(CudaDevice &device, const SgpuCsr &to, const void *from,
-                  const void *positions, bool conjugate);
+                  const void *positions);
+
+void conjugate(CudaDevice &device, SgpuType type, void *values, int64_t count);
+
+/// A stand-in for a dense matrix, with room to read its elements in pairs.
+class DenseCopy {
+public:
+  DenseCopy(CudaDevice &device, const Dense &like) : dense(like) {
+    dense.ld = like.runs() == 1 || like.runLength() == 1
+                   ? like.runLength()
+                   : (like.runLength() + 1) / 2 * 2;
+    memory = Buffer(device, (dense.runs() * dense.ld + 1) * bytesOf(like.type));
+    device.clear(memory.get(), memory.size());
+    dense.values = memory.get();
+  }
+
+  void read(CudaDevice &device, const Dense &from) {
+    copy(device, dense, from);
+  }
+  void write(CudaDevice &device, const Dense &to) { copy(device, to, dense); }
+
+  Dense dense;
+
+private:
+  static void copy(CudaDevice &device, const Dense &to, const Dense &from) {
+    int64_t size = bytesOf(to.type), run = to.runLength() * size;
+    if (to.ld == to.runLength() && from.ld == to.ld)
+      device.copy(to.values, from.values, run * to.runs());
+    else
+      device.copy2D(to.values, to.ld * size, from.values, from.ld * size, run,
+                    to.runs());
+  }
+
+  Buffer memory;
+};
 
 /// The pattern of a transpose, with room for its values.
 struct Transposition {
@@ -25,10 +59,11 @@ struct Transposition {
 Transposition transposePattern(CudaDevice &device, const SgpuCsr &csr);
 
 inline OwnedCsr transpose(CudaDevice &device, const SgpuCsr &csr,
-                          bool conjugate) {
+                          bool conjugated) {
   Transposition result = transposePattern(device, csr);
-  gatherValues(device, result.matrix.csr, csr.values, result.positions.get(),
-               conjugate);
+  gatherValues(device, result.matrix.csr, csr.values, result.positions.get());
+  if (conjugated)
+    conjugate(device, csr.valueType, result.matrix.csr.values, csr.nnz);
   return std::move(result.matrix);
 }
 

@@ -29,6 +29,9 @@ public:
   /// Analysis waits for the GPU and allocates, which a graph cannot hold.
   void refuseCapture() const;
 
+  void clear(void *memory, int64_t bytes) {
+    check(cudaMemsetAsync(memory, 0, bytes, stream), "clearing memory");
+  }
   template <typename T>
   T download(const T *memory) {
     T value;

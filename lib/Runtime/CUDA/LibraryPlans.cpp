@@ -4,6 +4,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Arrays.h"
 #include "Cusparse.h"
 #include "Plan.h"
 
@@ -63,6 +64,51 @@ public:
 private:
   cusparseSpMMAlg_t alg;
   Owned<cusparseDnMatDescr_t> b, c;
+};
+
+/// Hands cuSPARSE copies of the operands that it mishandles. It cannot
+/// conjugate a B of one column. And it updates 16-bit elements of C in aligned
+/// pairs, even where the other one is not C's.
+class StagedSpMMPlan : public Plan {
+public:
+  StagedSpMMPlan(CudaDevice &device, const ProductCall &call,
+                 cusparseSpMMAlg_t alg) {
+    const Dense &out = call.second;
+    if (call.conjugateFirst && out.cols == 1)
+      b.emplace(device, call.first);
+    bool gapless = out.ld == out.runLength();
+    if (bytesOf(out.type) == 2 &&
+        (alignmentOf(out) < 4 ||
+         (gapless ? out.rows * out.cols : out.ld | out.runLength()) % 2 != 0))
+      c.emplace(device, out);
+    inner.emplace(device, substitute(call), alg);
+  }
+
+  void run(CudaDevice &device, const ProductCall &call) override {
+    if (b) {
+      b->read(device, call.first);
+      conjugate(device, b->dense.type, b->dense.values, b->dense.rows);
+    }
+    if (c)
+      c->read(device, call.second);
+    inner->run(device, substitute(call));
+    if (c)
+      c->write(device, call.second);
+  }
+
+private:
+  ProductCall substitute(ProductCall call) const {
+    if (b) {
+      call.first = b->dense;
+      call.conjugateFirst = false;
+    }
+    if (c)
+      call.second = c->dense;
+    return call;
+  }
+
+  std::optional<DenseCopy> b, c;
+  std::optional<SpMMPlan> inner;
 };
 
 class SpMVPlan : public LibraryPlan<SpMVPlan> {
@@ -125,8 +171,11 @@ private:
 std::vector<Candidate> gpu::getLibraryCandidates(CudaDevice &device,
                                                  const ProductCall &call) {
   std::vector<Candidate> candidates;
+  if (!(supportOf(call.product, call.first.type, call.output().type) & Library))
+    return candidates;
   auto add = [&](const char *name, auto make) {
-    candidates.push_back({concat("cusparse_", name), make});
+    std::string full = concat("cusparse_", name);
+    candidates.push_back({full, full, true, make});
   };
   if (call.product == Product::SDDMM) {
     add("default", [&] { return std::make_unique<SDDMMPlan>(device, call); });
@@ -160,7 +209,7 @@ std::vector<Candidate> gpu::getLibraryCandidates(CudaDevice &device,
         checkSpMMAlg(alg, call.sparse->operand(call.sparseMode), b, false))
       continue;
     add(spmmAlgRules[alg].name, [&, alg] {
-      return std::make_unique<SpMMPlan>(device, call, toCusparse(alg));
+      return std::make_unique<StagedSpMMPlan>(device, call, toCusparse(alg));
     });
   }
   return candidates;

@@ -19,7 +19,7 @@ static auto keyOf(const CudaDevice *device, const ProductCall &call) {
   const SgpuStrategy &strategy = call.strategy;
   return std::tuple(device, call.product, call.sparseMode, call.conjugateFirst,
                     keyOf(call.first), keyOf(call.second), strategy.backend,
-                    strategy.spmmAlg, strategy.deterministic);
+                    strategy.spmmAlg, strategy.deterministic, strategy.id);
 }
 
 namespace {
@@ -68,18 +68,15 @@ static void runPlanned(CudaDevice &device, const ProductCall &call) {
 }
 
 void CudaDevice::multiply(const ProductCall &call) {
-  const SgpuCsr &csr = call.sparse->csr;
-  if (call.product == Product::SDDMM) {
-    if (call.first.cols > 0)
-      return runPlanned(*this, call);
-    return scale(*this, {csr.valueType, csr.values, csr.nnz, 1, true, 1},
-                 call.beta);
-  }
-  if (csr.nnz == 0)
-    return scale(*this, call.second, call.beta);
+  bool sampled = call.product == Product::SDDMM;
+  if (sampled ? call.first.cols == 0 : call.sparse->csr.nnz == 0)
+    return scale(*this, call.output(), call.beta);
+  if (sampled)
+    return runPlanned(*this, call);
 
-  // From 1,048,561 columns cuSPARSE reports success and gives wrong values.
-  constexpr int64_t widest = 1 << 18;
+  // From 1,048,561 columns cuSPARSE reports success and gives wrong values,
+  // and a grid has room for only 65,535 slices of ours.
+  constexpr int64_t widest = 1 << 17;
   for (int64_t first = 0; first < call.second.cols; first += widest) {
     int64_t count = std::min(widest, call.second.cols - first);
     ProductCall slice = call;

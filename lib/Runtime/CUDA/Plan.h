@@ -23,8 +23,23 @@ public:
 /// A plan that has yet to be made.
 struct Candidate {
   std::string name;
+  /// Shared by the candidates that run one kernel on different plans.
+  std::string variant;
+  bool worthTiming = true;
+  /// Gives null if the analysis shows that it does not suit.
   std::function<std::unique_ptr<Plan>()> make;
 };
+
+struct Ranking {
+  /// The most likely winner first.
+  std::vector<Candidate> candidates;
+  bool favoursLibrary = false;
+  /// What the order rests on, for a note.
+  std::string statistics;
+};
+
+/// The variants of the call's strategy that suit it, each with several plans.
+Ranking rankGeneratedKernels(CudaDevice &device, const ProductCall &call);
 
 /// cuSPARSE's algorithms that suit the call, the usual one first.
 std::vector<Candidate> getLibraryCandidates(CudaDevice &device,

@@ -11,6 +11,7 @@ using namespace sgpu;
 using namespace sgpu::gpu;
 namespace cg = cooperative_groups;
 
+namespace {
 /// What the inspection's threads agree on, through atomics.
 struct Findings {
   using Count = unsigned long long;
@@ -21,6 +22,7 @@ struct Findings {
   /// those are the start of a row.
   Count descents, descentsBetweenRows;
 };
+} // namespace
 
 static __device__ void count(Findings::Count &total, bool happened) {
   cg::coalesced_group active = cg::coalesced_threads();
@@ -62,7 +64,7 @@ static void inspectIndices(CudaDevice &device, const SgpuCsr csr,
 Structure CudaDevice::inspect(const SgpuCsr &csr) {
   refuseCapture();
   Buffer shared(*this, sizeof(Findings));
-  check(cudaMemsetAsync(shared.get(), 0, sizeof(Findings), stream), "clearing");
+  clear(shared.get(), shared.size());
   withIndexType(csr.indexType, [&](auto index) {
     inspectIndices<decltype(index)>(*this, csr, shared.get<Findings>());
   });

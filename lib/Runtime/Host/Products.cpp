@@ -85,8 +85,7 @@ static void multiplyInto(SgpuType output, const ProductCall &call) {
 }
 
 void host::multiply(const ProductCall &call) {
-  SgpuType output = call.product == Product::SDDMM ? call.sparse->csr.valueType
-                                                   : call.second.type;
+  SgpuType output = call.output().type;
   switch (call.first.type) {
   case SGPU_F16:
     return multiplyInto<Eigen::half, Eigen::half>(output, call);

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
-from sparse_gpu.program import Program
 
 from sparse_gpu.errors import Error
+from sparse_gpu.program import Program
 from sparse_gpu.run.accuracy import compare, is_exact, tolerance
 from sparse_gpu.run.inputs import Input
 from sparse_gpu.run.outputs import Output

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sparse_gpu.signature import ValueType
 
 from sparse_gpu.errors import InputError
 from sparse_gpu.files import read_dense, read_sparse
 from sparse_gpu.files.formats import blame, format_of
 from sparse_gpu.files.limits import shape_text
 from sparse_gpu.run.literals import is_number, parse_literal
+from sparse_gpu.signature import ValueType
 
 
 @dataclass(frozen=True)

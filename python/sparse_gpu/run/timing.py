@@ -5,9 +5,8 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from sparse_gpu.program import Program
-
 from sparse_gpu import Device
+from sparse_gpu.program import Program
 
 _MIN_CALLS, _MAX_CALLS = 3, 50
 _ENOUGH_SECONDS = 1.0

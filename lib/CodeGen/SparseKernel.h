@@ -1,0 +1,104 @@
+//===- SparseKernel.h - What the CSR kernel families share ------*- C++ -*-===//
+
+#ifndef SPARSE_GPU_LIB_CODEGEN_SPARSEKERNEL_H
+#define SPARSE_GPU_LIB_CODEGEN_SPARSEKERNEL_H
+
+#include "sparse-gpu/CodeGen/KernelBuilder.h"
+#include "sparse-gpu/CodeGen/Products.h"
+
+namespace mlir::sparse_gpu {
+
+/// An sgpu::Item, unpacked.
+struct WorkItem {
+  Val row, begin, length, extra, part, parts;
+  /// Both of the last two.
+  Val tail;
+};
+
+class SparseKernel : public KernelBuilder {
+public:
+  using Arguments = sgpu::Arguments<Val, Val, Val, Val>;
+  using Sums = std::vector<Var>;
+
+  SparseKernel(Location loc, const ProductSpec &spec, const sgpu::Shape &shape);
+
+  const ProductSpec &spec;
+  const sgpu::Shape &shape;
+  /// The type of products and sums.
+  Type number;
+  Arguments arguments;
+  Val thread, block;
+  /// The thread's group in the block, and its lane in that.
+  Val group, lane;
+
+  // The arithmetic. Another multiply or reduction changes these three, and an
+  // epilogue goes into `storeResults`, which sees each result once, whole.
+  Val zero() { return constant(number, 0); }
+  void accumulate(Var sum, Val a, Val b) {
+    sum.set(fma(a.to(number), b.to(number), sum));
+  }
+  void add(Var sum, Val more) { sum.set(sum + more); }
+  /// Writes alpha * sums + beta * old to neighbouring elements.
+  void storeResults(Val condition, Pointer to, ArrayRef<Val> sums);
+
+  // The plan and the sparse matrix.
+  WorkItem loadItem(Val position);
+  /// This group's item in a plan that lists its empty rows apart.
+  WorkItem loadBalancedItem();
+  /// The low 32 bits of an offset or a column index; 0 unless `condition`.
+  Val loadIndex(Val condition, Val array, Val position);
+  Val loadValue(Val condition, Val position);
+
+  // The dense operands.
+  Pointer at(const Arguments::Matrix &matrix, Type element, Val row, Val col);
+  /// Whether a column of the dense operands exists.
+  Val inside(Val column);
+  /// The first column of the lane's piece `vector`, in the slice from `first`.
+  Val pieceColumn(Val first, int vector) {
+    return first + (lane + vector * shape.lanes) * shape.width;
+  }
+  /// The first column of the slice that this block computes.
+  Val blockColumn() { return blockIndex(gpu::Dimension::y) * shape.slice(); }
+  /// The lane's elements of a slice of a row; zeros unless `condition`.
+  SmallVector<Val> loadSlice(Val condition, const Arguments::Matrix &matrix,
+                             Val row, Val first);
+  /// The counterpart for the lane's sums of a row of C.
+  void storeSlice(Val condition, Val row, ArrayRef<Var> sums);
+
+  // Rows that several groups or blocks share. Sums meet in a fixed order.
+  /// Writes `sums`, or adds to them, in 16-byte pieces `stride` lanes apart.
+  void storeSums(Pointer area, Val lane, int stride, ArrayRef<Var> sums);
+  void addSums(Pointer area, Val lane, int stride, ArrayRef<Var> sums);
+  /// Counts the block in, once it has written its partial sums. True, in all of
+  /// its threads, for the last of `parts` blocks.
+  Val arriveLast(Val slot, Val parts);
+  /// Adds up the sums of the items of a row, and tells whether this group now
+  /// holds them. It uses the start of shared memory.
+  Val joinItems(const WorkItem &item, ArrayRef<Var> sums);
+
+  /// Tensor cores multiply B by the zeros that pad a tile, so an Inf or NaN in
+  /// it spreads. A thread with such a sum computes its results again, from the
+  /// entries alone: result i, below `sums.size()`, is at `position(i)`.
+  void storeUnlessSpoiled(ArrayRef<Var> sums, Body store,
+                          function_ref<std::pair<Val, Val>(Val)> position);
+
+private:
+  void joinGroups(Val lanes, ArrayRef<Var> sums);
+};
+
+inline constexpr int tileStages = 3;
+
+int getSharedBytes(const ProductSpec &spec, const sgpu::Shape &shape);
+
+void emitSpMMRows(SparseKernel &k);
+void emitSpMMWindows(SparseKernel &k);
+void emitTensorWindows(SparseKernel &k);
+void emitTensorTiles(SparseKernel &k);
+void emitSpMVRows(SparseKernel &k);
+void emitSpMVStream(SparseKernel &k);
+void emitSampledRows(SparseKernel &k);
+void emitSampledWindows(SparseKernel &k);
+
+} // namespace mlir::sparse_gpu
+
+#endif // SPARSE_GPU_LIB_CODEGEN_SPARSEKERNEL_H

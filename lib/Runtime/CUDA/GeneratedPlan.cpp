@@ -1,0 +1,216 @@
+//===- GeneratedPlan.cpp - Running a generated kernel ---------------------===//
+
+#include "GeneratedPlan.h"
+
+#include <algorithm>
+
+using namespace sgpu;
+using namespace sgpu::gpu;
+
+Subject::Subject(CudaDevice &device, const ProductCall &call)
+    : csr(call.sparse->csr), structure(call.structure) {
+  if (call.sparseMode == SGPU_NON_TRANSPOSE)
+    return;
+  transposition = transposePattern(device, csr);
+  csr = transposition->matrix.csr;
+  structure = device.inspect(csr);
+}
+
+/// The dense operands, both with denseColumns() columns.
+static std::array<Dense, 2> getOperands(const ProductCall &call) {
+  return {call.first, call.product == Product::SDDMM ? call.second.transposed()
+                                                     : call.second};
+}
+
+static int64_t getPitch(const Dense &dense) {
+  return dense.rows == 1 ? 0 : dense.rowStride() * bytesOf(dense.type);
+}
+
+bool gpu::fitsKernels(const ProductCall &call) {
+  // With room for what kernels add to a position before they compare it.
+  constexpr int64_t most = INT32_MAX - (1 << 16);
+  const SgpuCsr &csr = call.sparse->csr;
+  auto [first, second] = getOperands(call);
+  return std::max({csr.rows, csr.cols, csr.nnz, denseColumns(call)}) <= most &&
+         std::max(getPitch(first), getPitch(second)) <= UINT32_MAX;
+}
+
+static bool takesVectors(const Dense &dense) {
+  return dense.colStride() == 1 && alignmentOf(dense) == 16 &&
+         getPitch(dense) % 16 == 0;
+}
+
+bool gpu::suits(const CudaDevice &device, const Shape &shape,
+                const Subject &subject, const ProductCall &call) {
+  const SgpuCsr &csr = subject.csr;
+  int64_t n = denseColumns(call), longestRow = subject.structure.longestRow;
+  auto [first, second] = getOperands(call);
+  if ((shape.width > 1 && (n % shape.width != 0 || !takesVectors(first) ||
+                           !takesVectors(second))) ||
+      (shape.exact && n % shape.slice() != 0) ||
+      (call.product == Product::SDDMM && !shape.loops && n > shape.slice()) ||
+      shape.sharedBytes > device.sharedBytesPerBlock)
+    return false;
+
+  // Tensor cores round towards zero as they add, which a long chain would show.
+  bool accurateOnTensorCores = std::min(longestRow, csr.cols / 16) <= 2560;
+  bool sorted = subject.structure.sorted;
+  switch (shape.family) {
+  case Family::Rows:
+  case Family::SampledRows:
+    return true;
+  case Family::Stream:
+    return longestRow / (int64_t(shape.threads) * shape.inFlight) <
+           (1 << Item::partBits) - 1;
+  case Family::SampledTiles:
+    return sorted;
+  case Family::Windows:
+  case Family::SampledWindows:
+    return sorted && csr.cols <= 1 << windowColumnBits;
+  case Family::TensorWindows:
+    return sorted && accurateOnTensorCores;
+  case Family::TensorTiles:
+    return sorted && accurateOnTensorCores &&
+           csr.cols <= int64_t(tileSize) << tileColumnBits &&
+           (csr.rows / tileSize + 1) * (csr.cols / tileSize + 1) <= UINT32_MAX;
+  }
+  return false;
+}
+
+static int64_t countSlices(const Shape &shape, const ProductCall &call) {
+  return call.product == Product::SpMM
+             ? (denseColumns(call) + shape.slice() - 1) / shape.slice()
+             : 1;
+}
+
+static std::optional<WorkList> analyse(CudaDevice &device,
+                                       const ProductCall &call,
+                                       const Subject &subject,
+                                       const Shape &shape, Cutting cutting) {
+  Pattern pattern = Pattern::of(subject.csr);
+  switch (shape.family) {
+  case Family::Rows:
+    return balanceRows(device, pattern.offsets, pattern.rows, shape.groups(),
+                       cutting);
+  case Family::SampledRows:
+  case Family::SampledTiles:
+    return cutSegments(device, pattern, shape.groups() * shape.batches,
+                       shape.panel, cutting);
+  case Family::Windows:
+  case Family::SampledWindows:
+  case Family::TensorWindows:
+    return planWindows(device, pattern, shape, cutting);
+  case Family::TensorTiles: {
+    // One block adds up all parts, so more than eight do not pay.
+    int64_t unsplit =
+        (subject.csr.rows + tileSize - 1) / tileSize * countSlices(shape, call);
+    auto parts = static_cast<int32_t>(
+        std::clamp<int64_t>(cutting.segment / unsplit, 1, 8));
+    return planTiles(device, pattern, shape.threads * shape.inFlight, parts);
+  }
+  case Family::Stream:
+    return planStream(device, pattern, subject.structure.longestRow, shape);
+  }
+  return std::nullopt;
+}
+
+/// The partial sums that a block which shares its rows writes.
+static int64_t countPartials(const Shape &shape) {
+  int64_t rows = shape.family == Family::Windows       ? windowRows
+                 : shape.family == Family::TensorTiles ? tileSize
+                                                       : 1;
+  return rows * shape.slice();
+}
+
+namespace {
+class GeneratedPlan : public Plan {
+public:
+  GeneratedPlan(CudaDevice &device, const ProductCall &call,
+                std::shared_ptr<const Subject> subject, int32_t variant,
+                WorkList work)
+      : subject(std::move(subject)), variant(variant), list(std::move(work)) {
+    const Shape &shape = call.strategy.variants[variant].shape;
+    launch = {{list.blocks, countSlices(shape, call), 1},
+              {shape.threads, 1, 1},
+              shape.sharedBytes};
+    int64_t slots = list.splitBlocks * launch.grid[1];
+    if (slots == 0)
+      return;
+    partials = Buffer(device, slots * countPartials(shape) *
+                                  bytesOf(computeTypeOf(call.first.type)));
+    arrivals = Buffer(device, slots * bytesOf(SGPU_I32));
+    device.clear(arrivals.get(), arrivals.size());
+  }
+
+  void run(CudaDevice &device, const ProductCall &call) override {
+    const SgpuCsr &csr = subject->csr;
+    if (subject->transposition)
+      gatherValues(device, csr, call.sparse->csr.values,
+                   subject->transposition->positions.get());
+
+    using Parameters = Arguments<const void *, uint32_t, int64_t, Scalar>;
+    auto describe = [](const Dense &dense) -> Parameters::Matrix {
+      return {dense.values, static_cast<uint32_t>(getPitch(dense)),
+              dense.colStride()};
+    };
+    auto [first, second] = getOperands(call);
+    Parameters arguments{};
+    arguments.offsets = csr.offsets;
+    arguments.columns = csr.columns;
+    arguments.values = csr.values;
+    arguments.first = describe(first);
+    arguments.second = describe(second);
+    arguments.rows = csr.rows;
+    arguments.cols = csr.cols;
+    arguments.n = denseColumns(call);
+    arguments.alpha = call.alpha;
+    arguments.beta = call.beta;
+    arguments.items = list.items.get();
+    arguments.itemBlocks = list.itemBlocks;
+    arguments.emptyRows = list.emptyRows.get();
+    arguments.joinedBlocks = list.joinedBlocks;
+    arguments.splitBlocks = list.splitBlocks;
+    arguments.partials = partials.get();
+    arguments.arrivals = arrivals.get();
+    arguments.entries = list.entries.get();
+    arguments.starts = list.starts.get();
+    arguments.masks = list.masks.get();
+
+    std::array<void *, sizeof arguments / sizeof(uint32_t)> addresses{};
+    auto *next = addresses.begin();
+    auto pass = [&](auto &member) { *next++ = static_cast<void *>(&member); };
+    arguments.forEach(pass, pass, pass, pass);
+    // The plan's key makes this the same kernel in every program that uses it.
+    device.launch(call.strategy.variants[variant].kernel, launch,
+                  addresses.data());
+  }
+
+private:
+  std::shared_ptr<const Subject> subject;
+  int32_t variant;
+  WorkList list;
+  LaunchShape launch{};
+  Buffer partials, arrivals;
+};
+} // namespace
+
+std::unique_ptr<Plan>
+gpu::makeGeneratedPlan(CudaDevice &device, const ProductCall &call,
+                       std::shared_ptr<const Subject> subject, int32_t variant,
+                       Cutting cutting, bool forced) {
+  const Shape &shape = call.strategy.variants[variant].shape;
+  std::optional<WorkList> list =
+      analyse(device, call, *subject, shape, cutting);
+  if (!list)
+    return nullptr;
+  // Rows are the last resort. A tiny matrix has room for the padding.
+  const SgpuCsr &csr = subject->csr;
+  int64_t matrixBytes = (csr.rows + csr.nnz) * bytesOf(csr.indexType) +
+                        csr.nnz * bytesOf(csr.valueType);
+  if (!forced && shape.family != Family::Rows &&
+      shape.family != Family::SampledRows &&
+      list->bytes() > std::max<int64_t>(2 * matrixBytes, 1 << 16))
+    return nullptr;
+  return std::make_unique<GeneratedPlan>(device, call, std::move(subject),
+                                         variant, std::move(*list));
+}

@@ -1,0 +1,43 @@
+//===- GeneratedPlan.h - Running a generated kernel -------------*- C++ -*-===//
+
+#ifndef SPARSE_GPU_LIB_RUNTIME_CUDA_GENERATEDPLAN_H
+#define SPARSE_GPU_LIB_RUNTIME_CUDA_GENERATEDPLAN_H
+
+#include "Arrays.h"
+#include "Plan.h"
+#include "WorkLists.h"
+
+namespace sgpu::gpu {
+
+/// The matrix as kernels see it: the call's own, or its transpose.
+struct Subject {
+  Subject(CudaDevice &device, const ProductCall &call);
+
+  SgpuCsr csr;
+  Structure structure;
+  /// Its values are gathered anew in every call.
+  std::optional<Transposition> transposition;
+};
+
+/// The columns of the dense operands; for sddmm, K.
+inline int64_t denseColumns(const ProductCall &call) { return call.first.cols; }
+
+/// Whether the sizes are within what any generated kernel can count.
+bool fitsKernels(const ProductCall &call);
+
+/// Whether a variant gives the right result for this matrix and these operands.
+bool suits(const CudaDevice &device, const Shape &shape, const Subject &subject,
+           const ProductCall &call);
+
+/// Null if the analysis shows that the variant does not suit after all. Unless
+/// it is `forced`, that includes a plan of more than twice the matrix's bytes.
+/// For TensorTiles, the segment is the number of blocks to aim for.
+std::unique_ptr<Plan> makeGeneratedPlan(CudaDevice &device,
+                                        const ProductCall &call,
+                                        std::shared_ptr<const Subject> subject,
+                                        int32_t variant, Cutting cutting,
+                                        bool forced);
+
+} // namespace sgpu::gpu
+
+#endif // SPARSE_GPU_LIB_RUNTIME_CUDA_GENERATEDPLAN_H

@@ -1,0 +1,219 @@
+//===- Tuning.cpp - Timing the candidates, once ---------------------------===//
+
+#include "Tuning.h"
+#include "../TuningCache.h"
+#include "Arrays.h"
+#include "Cusparse.h"
+#include "WorkLists.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+using namespace sgpu;
+using namespace sgpu::gpu;
+
+namespace {
+template <typename Handle>
+using Held =
+    std::unique_ptr<std::remove_pointer_t<Handle>, cudaError_t (*)(Handle)>;
+
+/// Calls `create(&handle, arguments...)`, and holds the handle.
+template <typename Handle, typename Create, typename... Arguments>
+Held<Handle> hold(cudaError_t (*destroy)(Handle), Create create,
+                  Arguments... arguments) {
+  Handle handle = nullptr;
+  check(create(&handle, arguments...), "timing a kernel");
+  return {handle, destroy};
+}
+
+/// Moves the device to a stream of its own, since the caller's may be one that
+/// cannot be captured.
+class Stopwatch {
+public:
+  explicit Stopwatch(CudaDevice &device)
+      : device(device), callers(device.stream),
+        stream(hold(cudaStreamDestroy, cudaStreamCreateWithFlags,
+                    cudaStreamNonBlocking)),
+        start(hold(cudaEventDestroy, cudaEventCreateWithFlags, 0)),
+        stop(hold(cudaEventDestroy, cudaEventCreateWithFlags, 0)) {
+    device.synchronize();
+    device.stream = stream.get();
+  }
+  ~Stopwatch() {
+    (void)cudaStreamSynchronize(stream.get());
+    device.stream = callers;
+  }
+  Stopwatch(const Stopwatch &) = delete;
+  Stopwatch &operator=(const Stopwatch &) = delete;
+
+  /// The microseconds of one run; only roughly, if it is far above `best`.
+  double time(Plan &plan, const ProductCall &call, double best) {
+    plan.run(device, call);
+    double once = measure([&] { plan.run(device, call); });
+    constexpr double launchOverhead = 15, longEnough = 300;
+    if (once > 1.3 * best + launchOverhead)
+      return once;
+    if (once > longEnough)
+      return std::min(once, measure([&] { plan.run(device, call); }));
+
+    // A graph hides the cost of launching, which dwarfs a short kernel.
+    int runs = std::clamp(static_cast<int>(longEnough / once), 2, 16);
+    Held<cudaGraph_t> graph = capture([&] {
+      for (int run = 0; run < runs; ++run)
+        plan.run(device, call);
+    });
+    auto executable = hold(cudaGraphExecDestroy, cudaGraphInstantiateWithFlags,
+                           graph.get(), 0);
+    double fastest = INFINITY;
+    for (int replay = 0; replay < 4; ++replay)
+      fastest =
+          std::min(fastest, measure([&] {
+                     check(cudaGraphLaunch(executable.get(), stream.get()),
+                           "timing a kernel");
+                   }));
+    return fastest / runs;
+  }
+
+private:
+  template <typename Work>
+  double measure(Work work) {
+    check(cudaEventRecord(start.get(), stream.get()), "timing a kernel");
+    work();
+    check(cudaEventRecord(stop.get(), stream.get()), "timing a kernel");
+    device.synchronize();
+    float milliseconds = 0;
+    check(cudaEventElapsedTime(&milliseconds, start.get(), stop.get()),
+          "timing a kernel");
+    return 1000.0 * milliseconds;
+  }
+
+  template <typename Work>
+  Held<cudaGraph_t> capture(Work work) {
+    check(cudaStreamBeginCapture(stream.get(), cudaStreamCaptureModeRelaxed),
+          "timing a kernel");
+    auto end = [&] {
+      return hold(cudaGraphDestroy, [&](cudaGraph_t *graph) {
+        return cudaStreamEndCapture(stream.get(), graph);
+      });
+    };
+    try {
+      work();
+    } catch (...) {
+      end();
+      throw;
+    }
+    return end();
+  }
+
+  CudaDevice &device;
+  cudaStream_t callers;
+  Held<cudaStream_t> stream;
+  Held<cudaEvent_t> start, stop;
+};
+
+/// Keeps the best of the candidates that it is given.
+class Race {
+public:
+  Race(CudaDevice &device, const ProductCall &call)
+      : device(device), call(call), stopwatch(device) {}
+
+  double enter(const Candidate &candidate) {
+    try {
+      std::unique_ptr<Plan> plan = candidate.make();
+      if (!plan)
+        return INFINITY;
+      double time = stopwatch.time(*plan, call, best);
+      device.note(nameOf(call.product), ": timed ", candidate.name, ": ",
+                  std::round(time * 10) / 10, " us");
+      if (time < best) {
+        best = time;
+        winner = {std::move(plan), candidate.name, "the fastest when timed"};
+      }
+      return time;
+    } catch (const Failure &failure) {
+      if (failure.status == SGPU_DEVICE_FAILURE)
+        throw;
+      device.note(nameOf(call.product), ": passed over ", candidate.name, ": ",
+                  failure.what());
+      return INFINITY;
+    }
+  }
+
+  double best = INFINITY;
+  Choice winner;
+
+private:
+  CudaDevice &device;
+  const ProductCall &call;
+  Stopwatch stopwatch;
+};
+} // namespace
+
+/// Times each variant's usual plan, and then the others of those that came
+/// close.
+static Choice race(CudaDevice &device, const ProductCall &call,
+                   const std::vector<Candidate> &candidates) {
+  Race race(device, call);
+  std::map<std::string, double> usual;
+  std::vector<const Candidate *> others;
+  for (const Candidate &candidate : candidates) {
+    if (!candidate.worthTiming)
+      continue;
+    if (usual.count(candidate.variant))
+      others.push_back(&candidate);
+    else
+      usual[candidate.variant] = race.enter(candidate);
+  }
+  double cutoff = 1.5 * race.best;
+  for (const Candidate *candidate : others)
+    if (usual[candidate->variant] < cutoff)
+      race.enter(*candidate);
+  return std::move(race.winner);
+}
+
+/// Races with beta = 0, and puts back what the real call is going to read.
+static Choice raceHarmlessly(CudaDevice &device, const ProductCall &call,
+                             const std::vector<Candidate> &candidates) {
+  if (call.beta.bytes == Scalar().bytes)
+    return race(device, call, candidates);
+  DenseCopy saved(device, call.output());
+  saved.read(device, call.output());
+  ProductCall trial = call;
+  trial.beta = {};
+  Choice winner = race(device, trial, candidates);
+  saved.write(device, call.output());
+  return winner;
+}
+
+/// Everything that the fastest candidate may depend on.
+static std::string getKey(CudaDevice &device, const ProductCall &call) {
+  const SgpuCsr &csr = call.sparse->csr;
+  const SgpuStrategy &strategy = call.strategy;
+  std::string key =
+      concat(device.name, "; sparse-gpu ", SPARSE_GPU_VERSION, "; cuSPARSE ",
+             CUSPARSE_VERSION, "; kernels ", strategy.id, "; ",
+             nameOf(call.product), " ", strategy.backend, " ", strategy.spmmAlg,
+             " ", call.sparseMode, " ", call.conjugateFirst, "; ", csr.rows,
+             "x", csr.cols, " ", csr.nnz, " ", nameOf(csr.valueType), " ",
+             nameOf(csr.indexType), " ", fingerprint(device, csr));
+  for (const Dense &dense : {call.first, call.second})
+    key += concat("; ", dense.rows, "x", dense.cols, " ", nameOf(dense.type),
+                  " ", dense.rowStride(), " ", dense.colStride(), " ",
+                  alignmentOf(dense));
+  return key;
+}
+
+Choice gpu::tune(CudaDevice &device, const ProductCall &call,
+                 const std::vector<Candidate> &candidates) {
+  std::string key = getKey(device, call), known = readWinner(key);
+  for (const Candidate &candidate : candidates)
+    if (candidate.name == known)
+      if (std::unique_ptr<Plan> plan = candidate.make())
+        return {std::move(plan), known, "tuned earlier"};
+
+  Choice winner = raceHarmlessly(device, call, candidates);
+  if (winner.plan && !writeWinner(key, winner.name))
+    winner.reason += "; not kept on disk";
+  return winner;
+}

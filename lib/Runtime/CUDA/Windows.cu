@@ -1,0 +1,141 @@
+//===- Windows.cu - The distinct columns of neighbouring rows -------------===//
+
+#include "Analysis.cuh"
+
+using namespace sgpu;
+using namespace sgpu::gpu;
+
+namespace {
+/// A matrix with a row for each window, and a mask of rows for each entry.
+struct Merged {
+  int32_t windows, nnz;
+  Array<int32_t> offsets, columns;
+  Array<uint8_t> masks;
+};
+} // namespace
+
+/// Merges sorted rows without a sort. An entry leads if no earlier row of its
+/// window has its column, and its place is the number of leaders before it.
+static Merged mergeRows(CudaDevice &device, const Pattern pattern,
+                        int32_t height) {
+  Array<int32_t> rankArray(device, pattern.nnz + 1);
+  int32_t *ranks = rankArray.data();
+  forEachEntry(device, pattern, [=] __device__(int32_t row, int32_t at) {
+    int32_t other = row - row % height;
+    while (other < row && !hasColumn(pattern, other, pattern.columns[at]))
+      ++other;
+    ranks[at] = other == row;
+  });
+  scanInPlace(device, ranks, pattern.nnz);
+
+  int32_t windows = ceilDivide(pattern.rows, height);
+  int32_t nnz = device.download(ranks + pattern.nnz);
+  Merged merged = {
+      windows, nnz, {device, windows + 1}, {device, nnz}, {device, nnz}};
+  int32_t *offsets = merged.offsets.data(), *columns = merged.columns.data();
+  uint8_t *masks = merged.masks.data();
+  forEach(device, windows + 1, [=] __device__(int32_t window) {
+    offsets[window] =
+        ranks[pattern.offsets[min(window * height, pattern.rows)]];
+  });
+  forEachEntry(device, pattern, [=] __device__(int32_t row, int32_t at) {
+    if (ranks[at + 1] == ranks[at])
+      return;
+    int32_t first = row - row % height, column = pattern.columns[at];
+    int32_t place = offsets[first / height], mask = 0;
+    for (int32_t i = 0; i < min(height, pattern.rows - first); ++i) {
+      int32_t other = first + i;
+      int32_t found = other == row ? at : findColumn(pattern, other, column);
+      place += ranks[found] - ranks[pattern.offsets[other]];
+      if (found < pattern.offsets[other + 1] &&
+          pattern.columns[found] == column)
+        mask |= 1 << i;
+    }
+    columns[place] = column;
+    masks[place] = static_cast<uint8_t>(mask);
+  });
+  return merged;
+}
+
+/// Gives each item the position of every row's first value in it. An item's
+/// first column is at `begin * columnsPerStep` in `entries`.
+static void findStarts(CudaDevice &device, const Pattern pattern,
+                       WorkList &list, int32_t height, int32_t columnsPerStep,
+                       uint32_t columnMask) {
+  int64_t count = list.items.size() / int64_t(sizeof(Item)) * height;
+  auto *starts = allocateInto<int32_t>(device, list.starts, count);
+  const Item *items = list.items.get<Item>();
+  const uint32_t *entries = list.entries.get<uint32_t>();
+  forEach(device, count, [=] __device__(int64_t i) {
+    Item item = items[i / height];
+    int32_t row = item.row * height + static_cast<int32_t>(i % height);
+    starts[i] = lengthOf(item) == 0 || row >= pattern.rows
+                    ? 0
+                    : findColumn(pattern, row,
+                                 entries[int64_t(item.begin) * columnsPerStep] &
+                                     columnMask);
+  });
+}
+
+static WorkList planTensorWindows(CudaDevice &device, const Pattern &pattern,
+                                  const Shape &shape, Cutting cutting) {
+  constexpr int height = tensorWindowRows, width = tensorWindowColumns;
+  Merged merged = mergeRows(device, pattern, height);
+  int32_t windows = merged.windows;
+  const int32_t *offsets = merged.offsets.data();
+  const int32_t *columns = merged.columns.data();
+  const uint8_t *rowMasks = merged.masks.data();
+  Array<int32_t> stepArray(device, windows + 1);
+  int32_t *firstSteps = stepArray.data();
+  forEach(device, windows, [=] __device__(int32_t window) {
+    firstSteps[window] =
+        ceilDivide(offsets[window + 1] - offsets[window], width);
+  });
+  scanInPlace(device, firstSteps, windows);
+  int32_t steps = device.download(firstSteps + windows);
+
+  WorkList list = balanceRows(device, firstSteps, windows, shape.groups(),
+                              cutting, /*split=*/false);
+  int64_t withSpare = int64_t(steps) + 1;
+  auto *entries =
+      allocateInto<int32_t>(device, list.entries, withSpare * width);
+  auto *masks = allocateInto<uint16_t>(device, list.masks, withSpare * height);
+  forEach(device, withSpare * height, [=] __device__(int64_t i) {
+    auto step = static_cast<int32_t>(i / height);
+    auto row = static_cast<int32_t>(i % height);
+    int32_t window = rangeOf(firstSteps, windows, min(step, steps - 1));
+    int32_t first = offsets[window] + (step - firstSteps[window]) * width;
+    int32_t last = offsets[window + 1] - 1, mask = 0;
+    for (int32_t j = 0; j < width && first + j <= last; ++j)
+      mask |= (rowMasks[first + j] >> row & 1) << j;
+    masks[i] = static_cast<uint16_t>(mask);
+    // A window's last step is padded with its last column.
+    for (int32_t j = row; j < width; j += height)
+      entries[int64_t(step) * width + j] = columns[min(first + j, last)];
+  });
+  findStarts(device, pattern, list, height, width, ~0U);
+  return list;
+}
+
+WorkList gpu::planWindows(CudaDevice &device, const Pattern &pattern,
+                          const Shape &shape, Cutting cutting) {
+  if (shape.family == Family::TensorWindows)
+    return planTensorWindows(device, pattern, shape, cutting);
+  Merged merged = mergeRows(device, pattern, windowRows);
+  WorkList list =
+      shape.family == Family::Windows
+          ? balanceRows(device, merged.offsets.data(), merged.windows,
+                        shape.groups(), cutting)
+          : cutSegments(device,
+                        {merged.windows, pattern.cols, merged.nnz,
+                         merged.offsets.data(), merged.columns.data()},
+                        shape.groups(), /*panel=*/0, cutting);
+  list.entries = std::move(merged.columns.buffer);
+  auto *entries = list.entries.get<uint32_t>();
+  const uint8_t *masks = merged.masks.data();
+  forEach(device, merged.nnz, [=] __device__(int32_t i) {
+    entries[i] |= uint32_t(masks[i]) << windowColumnBits;
+  });
+  findStarts(device, pattern, list, windowRows, 1, (1 << windowColumnBits) - 1);
+  return list;
+}

@@ -1,0 +1,50 @@
+"""Every generated kernel assembles without spilling registers. This needs ptxas, but no GPU."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+from checks import gpu_binaries
+from products import generated
+
+PTXAS = shutil.which("ptxas")
+pytestmark = [pytest.mark.large, pytest.mark.skipif(not PTXAS, reason="ptxas is absent")]
+
+# Rows of so many 16-byte pieces reach every variant, with and without a partial slice.
+PIECES = (4, 7, 8, 16, 31, 32, 63, 64, 65)
+BYTES = {"f32": 4, "f64": 8, "f16": 2, "bf16": 2}
+TYPES = [
+    ("f32", "f32", "i32"),
+    ("f64", "f64", "i64"),
+    ("f16", "f16", "i32"),
+    ("bf16", "f32", "i64"),
+]
+
+
+def assemble(source, chip, tmp_path):
+    kernels = gpu_binaries(source, f"chip={chip}", "assembly")
+    assert kernels
+    for ptx in kernels:
+        command = [PTXAS, "--verbose", f"--gpu-name={chip}", "-o", tmp_path / "kernel.cubin", "-"]
+        report = subprocess.run(command, input=ptx, capture_output=True, check=True).stderr.decode()
+        assert re.findall(r"(\d+) bytes spill", report) == ["0", "0"], report
+
+
+@pytest.mark.parametrize("op", ["spmm", "sddmm", "spmv"])
+@pytest.mark.parametrize("types", TYPES, ids="-".join)
+def test_products(tmp_path, op, types):
+    widths = [None] if op == "spmv" else [None, *(n * 16 // BYTES[types[0]] for n in PIECES)]
+    # In one module, a kernel that two widths share is made once.
+    functions = [
+        generated(op, *types, width=width).text.replace("@main", f"@width_{width}")
+        for width in widths
+    ]
+    assemble("".join(functions), "sm_90a", tmp_path)
+    assemble(functions[0], "sm_80", tmp_path)
+
+
+@pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
+@pytest.mark.parametrize("element", ["f16", "bf16"])
+def test_dot(tmp_path, examples, chip, element):
+    assemble((examples / "sparse_dot.mlir").read_text().replace("f16", element), chip, tmp_path)
