@@ -29,6 +29,7 @@ sparse_gpu_library(SparseGPUCodeGen
   CodeGen/SDDMM.cpp
   CodeGen/SparseKernel.cpp
   CodeGen/SpMMRows.cpp
+  CodeGen/SpMMTiles.cpp
   CodeGen/SpMMWindows.cpp
   CodeGen/SpMV.cpp
   CodeGen/TensorTiles.cpp

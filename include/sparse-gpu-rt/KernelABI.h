@@ -24,6 +24,8 @@ enum class Family : int32_t { // NOLINT(performance-enum-size)
   Windows,
   /// The same on tensor cores, a warp to an item.
   TensorWindows,
+  /// Panels of B in shared memory, a group to a row.
+  Tiles,
   /// Tiles of A made dense in shared memory, on tensor cores.
   TensorTiles,
   /// spmv by runs of entries, whose products pass through shared memory.
@@ -55,8 +57,8 @@ struct Shape {
   /// The entries that a group (for spmv and TensorTiles, a lane) has in flight.
   int32_t inFlight;
   int32_t threads, minBlocks;
-  /// SampledTiles: the columns of a panel. Stream: if not 0, columns are 16-bit
-  /// offsets from a tile's first.
+  /// Tiles, SampledTiles: the columns of a panel. Stream: if not 0, columns are
+  /// 16-bit offsets from a tile's first.
   int32_t panel = 0;
   /// The items that a group takes one after another.
   int32_t batches = 1;
@@ -88,6 +90,7 @@ struct Shape {
     case Family::Windows:
     case Family::SampledWindows:
       return "windows" + tuning;
+    case Family::Tiles:
     case Family::SampledTiles:
       return "tiles" + tuning;
     case Family::TensorWindows:
@@ -117,7 +120,7 @@ inline bool matchesKernel(std::string_view name, std::string_view wanted) {
 /// Stream: `length` entries of `extra` whole rows, with 2^`part` lanes a row;
 /// if `extra` is 0, a part of one long row.
 ///
-/// TensorTiles: `length` steps of one block of rows.
+/// Tiles, TensorTiles: `length` panels or steps of one block of rows.
 struct alignas(16) Item {
   static constexpr int lengthBits = 19, partBits = 16;
 

@@ -2,8 +2,6 @@
 
 #include "SparseKernel.h"
 
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-
 using namespace mlir;
 using namespace mlir::sparse_gpu;
 
@@ -41,8 +39,7 @@ namespace {
 class SampledRows {
 public:
   explicit SampledRows(SparseKernel &k)
-      : k(k), shape(k.shape), lanes(shape.lanes),
-        rowBytes(lanes * shape.vectors * 16) {}
+      : k(k), shape(k.shape), lanes(shape.lanes) {}
 
   void emit() {
     SmallVector<WorkItem> items;
@@ -50,45 +47,23 @@ public:
       items.push_back(k.loadItem(
           (k.block * shape.batches + batch) * shape.groups() + k.group));
     if (shape.panel)
-      copyPanel(items[0].tail);
+      k.copyRows(k.shared(k.spec.input), k.arguments.second, items[0].tail,
+                 k.i32(0));
     for (const WorkItem &item : items)
       process(item, shape.panel && &item == items.begin());
   }
 
 private:
-  void copyPanel(Val firstColumn) {
-    int pieces = rowBytes / 16;
-    Val count = minimum(k.arguments.cols - firstColumn, shape.panel) * pieces;
-    k.loop(k.thread, count, shape.threads, [&](Val piece) {
-      Val column = piece % pieces * shape.width, exists = k.inside(column);
-      k.copyAsync(k.shared(k.spec.input) + piece * shape.width,
-                  k.at(k.arguments.second, k.spec.input,
-                       firstColumn + piece / pieces, select(exists, column, 0)),
-                  16, select(exists, k.i32(16), 0));
-    });
-    k.commitCopies();
-  }
-
-  /// What a lane hands round for its entry. For a panel that is the finished
-  /// address, or ptxas would work out the base of shared memory at every load.
+  /// What a lane hands round for its entry.
   Val getSource(const WorkItem &item, Val column) {
-    if (!shape.panel)
-      return column;
-    Val base =
-        k.fold<LLVM::PtrToIntOp>(k.i32Type(), k.shared(k.number).address.value);
     // Past the end the column is 0, for which the panel's first stands in.
-    return base + maximum(column - item.tail, 0) * rowBytes;
+    return shape.panel ? k.stagedRow(maximum(column - item.tail, 0)) : column;
   }
 
   SmallVector<Val> loadRight(Val source, Val first) {
-    if (!shape.panel)
-      return k.loadSlice(k.always(), k.arguments.second, source, first);
-    SmallVector<Val> elements;
-    for (int v = 0; v < shape.vectors; ++v)
-      elements.append(k.loadIf(
-          k.always(), {source + k.lane * 16 + v * lanes * 16, k.spec.input},
-          shape.width, Access::Plain));
-    return elements;
+    return shape.panel
+               ? k.loadStaged(source)
+               : k.loadSlice(k.always(), k.arguments.second, source, first);
   }
 
   void process(const WorkItem &item, bool awaitsPanel) {
@@ -142,7 +117,7 @@ private:
 
   SparseKernel &k;
   const sgpu::Shape &shape;
-  int lanes, rowBytes;
+  int lanes;
 };
 } // namespace
 

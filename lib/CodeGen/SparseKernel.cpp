@@ -2,6 +2,8 @@
 
 #include "SparseKernel.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
 using namespace mlir;
 using namespace mlir::sparse_gpu;
 using sgpu::Item;
@@ -129,6 +131,35 @@ void SparseKernel::storeSlice(Val condition, Val row, ArrayRef<Var> sums) {
   }
 }
 
+void SparseKernel::copyRows(Pointer to, const Arguments::Matrix &matrix,
+                            Val firstRow, Val firstColumn) {
+  int pieces = shape.lanes * shape.vectors;
+  Val count = minimum(arguments.cols - firstRow, shape.panel) * pieces;
+  loop(thread, count, shape.threads, [&](Val piece) {
+    Val column = firstColumn + piece % pieces * shape.width,
+        exists = inside(column);
+    copyAsync(to + piece * shape.width,
+              at(matrix, spec.input, firstRow + piece / pieces,
+                 select(exists, column, 0)),
+              16, select(exists, i32(16), 0));
+  });
+  commitCopies();
+}
+
+Val SparseKernel::stagedRow(Val row) {
+  Val base = fold<LLVM::PtrToIntOp>(i32Type(), shared(number).address.value);
+  return base + row * (shape.lanes * shape.vectors * 16);
+}
+
+SmallVector<Val> SparseKernel::loadStaged(Val address) {
+  SmallVector<Val> elements;
+  for (int v = 0; v < shape.vectors; ++v)
+    elements.append(loadIf(
+        always(), {address + lane * 16 + v * shape.lanes * 16, spec.input},
+        shape.width, Access::Plain));
+  return elements;
+}
+
 //===----------------------------------------------------------------------===//
 // Shared rows
 //===----------------------------------------------------------------------===//
@@ -161,6 +192,19 @@ Val SparseKernel::arriveLast(Val slot, Val parts) {
   return barrierAny(first & equal(before, parts - 1));
 }
 
+/// The same for all blocks that share the item's row, in this slice.
+Val SparseKernel::getSlot(const WorkItem &item) {
+  return blockIndex(gpu::Dimension::y) * arguments.splitBlocks + block -
+         item.part;
+}
+
+/// Where one of those blocks leaves its `count` sums.
+Pointer SparseKernel::getPartials(const WorkItem &item, Val part,
+                                  size_t count) {
+  return Pointer{arguments.partials, number} +
+         (getSlot(item) + part).widen() * count;
+}
+
 /// Leaves the sums of each run of `lanes` threads in the run's first group.
 void SparseKernel::joinGroups(Val lanes, ArrayRef<Var> sums) {
   for (int distance = shape.lanes; distance < warpSize; distance *= 2) {
@@ -190,15 +234,12 @@ Val SparseKernel::joinItems(const WorkItem &item, ArrayRef<Var> sums) {
   when(block < arguments.joinedBlocks, [&] {
     joinGroups(lanes, sums);
     when(block < arguments.splitBlocks, [&] {
-      Val slot = blockIndex(gpu::Dimension::y) * arguments.splitBlocks + block -
-                 item.part;
       auto areaOf = [&](Val part) {
-        return Pointer{arguments.partials, number} +
-               (slot + part).widen() * (shape.lanes * sums.size());
+        return getPartials(item, part, shape.lanes * sums.size());
       };
       when(equal(group, 0),
            [&] { storeSums(areaOf(item.part), lane, shape.lanes, sums); });
-      Val last = arriveLast(slot, item.parts);
+      Val last = arriveLast(getSlot(item), item.parts);
       holds.set(holds & last);
       when(last, [&] {
         for (Var sum : sums)
@@ -207,6 +248,22 @@ Val SparseKernel::joinItems(const WorkItem &item, ArrayRef<Var> sums) {
              [&](Val part) { addSums(areaOf(part), lane, shape.lanes, sums); });
         joinGroups(lanes, sums);
       });
+    });
+  });
+  return holds;
+}
+
+Val SparseKernel::joinBlocks(const WorkItem &item, ArrayRef<Var> sums) {
+  Var holds = variable(always());
+  when(item.parts > 1, [&] {
+    storeSums(getPartials(item, item.part, shape.threads * sums.size()), thread,
+              shape.threads, sums);
+    holds.set(arriveLast(getSlot(item), item.parts));
+    for (Var sum : sums)
+      sum.set(zero());
+    loop(0, select(holds, item.parts, 0), 1, [&](Val part) {
+      addSums(getPartials(item, part, shape.threads * sums.size()), thread,
+              shape.threads, sums);
     });
   });
   return holds;

@@ -65,6 +65,16 @@ public:
   /// The counterpart for the lane's sums of a row of C.
   void storeSlice(Val condition, Val row, ArrayRef<Var> sums);
 
+  // A panel: slices of `shape.panel` dense rows, in shared memory.
+  /// Starts to copy those of the rows that exist. Columns past n become zeros.
+  void copyRows(Pointer to, const Arguments::Matrix &matrix, Val firstRow,
+                Val firstColumn);
+  /// A row's address as an i32. Lanes hand this round, not the row, or ptxas
+  /// would work out the base of shared memory again at every load.
+  Val stagedRow(Val row);
+  /// The lane's elements of that row.
+  SmallVector<Val> loadStaged(Val address);
+
   // Rows that several groups or blocks share. Sums meet in a fixed order.
   /// Writes `sums`, or adds to them, in 16-byte pieces `stride` lanes apart.
   void storeSums(Pointer area, Val lane, int stride, ArrayRef<Var> sums);
@@ -76,6 +86,10 @@ public:
   /// holds them. It uses the start of shared memory.
   Val joinItems(const WorkItem &item, ArrayRef<Var> sums);
 
+  /// The same for blocks that split one tile, in which each thread has its own
+  /// sums.
+  Val joinBlocks(const WorkItem &item, ArrayRef<Var> sums);
+
   /// Tensor cores multiply B by the zeros that pad a tile, so an Inf or NaN in
   /// it spreads. A thread with such a sum computes its results again, from the
   /// entries alone: result i, below `sums.size()`, is at `position(i)`.
@@ -83,6 +97,8 @@ public:
                           function_ref<std::pair<Val, Val>(Val)> position);
 
 private:
+  Val getSlot(const WorkItem &item);
+  Pointer getPartials(const WorkItem &item, Val part, size_t count);
   void joinGroups(Val lanes, ArrayRef<Var> sums);
 };
 
@@ -92,6 +108,7 @@ int getSharedBytes(const ProductSpec &spec, const sgpu::Shape &shape);
 
 void emitSpMMRows(SparseKernel &k);
 void emitSpMMWindows(SparseKernel &k);
+void emitSpMMTiles(SparseKernel &k);
 void emitTensorWindows(SparseKernel &k);
 void emitTensorTiles(SparseKernel &k);
 void emitSpMVRows(SparseKernel &k);

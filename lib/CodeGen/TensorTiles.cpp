@@ -80,7 +80,7 @@ public:
       k.when(i >= 0, [&] { multiply(stageOf(0)); });
     });
 
-    Val holds = join();
+    Val holds = k.joinBlocks(item, sums);
     k.when(holds, [&] { store(); });
   }
 
@@ -137,27 +137,6 @@ private:
         }
       }
     }
-  }
-
-  /// Adds up the blocks that split K, and tells whether this one has the sums.
-  Val join() {
-    Var holds = k.variable(k.always());
-    k.when(item.parts > 1, [&] {
-      Val slot = k.blockIndex(gpu::Dimension::y) * k.arguments.splitBlocks +
-                 k.block - item.part;
-      auto areaOf = [&](Val part) {
-        return Pointer{k.arguments.partials, k.number} +
-               (slot + part).widen() * (threads * sums.size());
-      };
-      k.storeSums(areaOf(item.part), k.thread, threads, sums);
-      holds.set(k.arriveLast(slot, item.parts));
-      for (Var sum : sums)
-        sum.set(k.zero());
-      k.loop(0, select(holds, item.parts, 0), 1, [&](Val part) {
-        k.addSums(areaOf(part), k.thread, threads, sums);
-      });
-    });
-    return holds;
   }
 
   void store() {

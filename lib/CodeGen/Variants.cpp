@@ -95,6 +95,10 @@ private:
       add({Family::TensorTiles, 16, 1, width, 6, 256, 2});
       return;
     }
+    if (has(0, 16))
+      add({Family::Tiles, 8, 1, width, 4, 512, 2, /*panel=*/256});
+    if (mayHave(16))
+      add({Family::Tiles, 8, 4, width, 2, 512, 1, /*panel=*/128});
     if (mayHave(0, 16))
       add({Family::Windows, 8, 1, width, 4, 128, 5});
     if (mayHave(16))
@@ -181,6 +185,8 @@ int sparse_gpu::getSharedBytes(const ProductSpec &spec, const Shape &shape) {
            (joinArea + (shape.threads + shape.groups()) * number);
   case Family::TensorWindows:
     return shape.threads * 16 * number;
+  case Family::Tiles:
+    return (2 * shape.panel + 1) * shape.slice() * number;
   case Family::TensorTiles:
     return tileStages * sgpu::tileSize * (sgpu::tilePitch + shape.slice() + 8) *
            2;
@@ -208,6 +214,9 @@ gpu::GPUModuleOp sparse_gpu::generateKernel(Location loc,
     break;
   case Family::TensorWindows:
     emitTensorWindows(kernel);
+    break;
+  case Family::Tiles:
+    emitSpMMTiles(kernel);
     break;
   case Family::TensorTiles:
     emitTensorTiles(kernel);

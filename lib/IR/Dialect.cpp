@@ -3,6 +3,7 @@
 #include "sparse-gpu/IR/SparseGPU.h"
 
 #include "mlir/IR/Builders.h"
+#include "mlir/IR/DialectImplementation.h"
 #include "mlir/Transforms/InliningUtils.h"
 
 using namespace mlir;
@@ -24,6 +25,23 @@ static void printAsync(OpAsmPrinter &printer, Operation *, Type token,
     printer << " async";
   if (!dependencies.empty())
     printer << " [" << dependencies << "]";
+}
+
+/// Parses an optional `<mode>`.
+static ParseResult parseMode(OpAsmParser &parser, ModeAttr &mode) {
+  if (failed(parser.parseOptionalLess()))
+    return success();
+  FailureOr<Mode> parsed = FieldParser<Mode, Mode>::parse(parser);
+  if (failed(parsed))
+    return failure();
+  if (*parsed != Mode::NonTranspose)
+    mode = ModeAttr::get(parser.getContext(), *parsed);
+  return parser.parseGreater();
+}
+
+static void printMode(OpAsmPrinter &printer, Operation *, ModeAttr mode) {
+  if (mode && mode.getValue() != Mode::NonTranspose)
+    printer.printStrippedAttrOrType(mode);
 }
 
 /// Parses an optional `batching_dims = [...] x [...]`.

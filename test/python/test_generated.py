@@ -15,8 +15,8 @@ HALVES = [("f16", "f16"), ("f16", "f32"), ("bf16", "bf16"), ("bf16", "f32")]
 TYPES = [("f32", "f32"), *HALVES, ("f64", "f64")]
 FAMILIES = {
     ("spmm", "rows"): TYPES,
-    ("spmm", "windows"): TYPES[:-1],
-    ("spmm", "tiles"): HALVES,
+    ("spmm", "windows"): TYPES,
+    ("spmm", "tiles"): TYPES,
     ("sddmm", "rows"): TYPES,
     ("sddmm", "tiles"): TYPES,
     ("sddmm", "windows"): TYPES[:1],
@@ -98,7 +98,7 @@ def test_every_width(device, product, family):
     [
         *((op, "rows", "f32", n) for op in ("spmm", "sddmm") for n in (1, 7, 32, 128, 300)),
         *((op, "rows", "bf16", 256) for op in ("spmm", "sddmm")),
-        ("spmm", "windows", "f32", 36),
+        *(("spmm", family, "f32", n) for family in PICKY for n in (36, 128)),
         *(("spmm", family, "f16", n) for family in PICKY for n in (8, 128, 264)),
         *(("sddmm", "tiles", "f16", k) for k in (8, 40, 256)),
         *(("sddmm", family, "f32", k) for family in PICKY for k in (100, 200, 256)),
@@ -119,8 +119,8 @@ def test_a_row_of_a_million_entries(device, product, family):
         product = product.but(width=8 if family == "tiles" else 68)
     problem = Problem(product, device, pattern, 8)
     on_tensor_cores = product.op == "spmm" and family in PICKY and product.operands != "f32"
-    if device.kind == "cuda" and on_tensor_cores:
-        # Their sums round towards zero, which so long a row would show.
+    if device.kind == "cuda" and (on_tensor_cores or (product.op, family) == ("spmm", "tiles")):
+        # These sum a row in few chains, whose rounding errors so long a row would show.
         with pytest.raises(DeviceError, match="does not suit"):
             problem.launch()
     else:

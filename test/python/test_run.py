@@ -49,7 +49,7 @@ def workspace(tmp_path, monkeypatch, examples):
 @pytest.fixture
 def succeed(device, capsys):
     def succeed(line):
-        status = main([*line.split(), "--device", device.kind])
+        status = main(["--device", device.kind, *line.split()])
         out, err = capsys.readouterr()
         assert (status, err) == (0, "")
         assert f"device: {device.kind} ({device.name})\n" in out
@@ -62,7 +62,7 @@ def succeed(device, capsys):
 def fail(device, capsys):
     def fail(line):
         before = set(Path().iterdir())
-        assert main([*line.split(), "--device", device.kind]) == 1
+        assert main(["--device", device.kind, *line.split()]) == 1
         assert set(Path().iterdir()) == before
         err = capsys.readouterr().err
         assert err.startswith("sparse-gpu-run: error: ")

@@ -15,9 +15,7 @@ class SparseGPU_EnumAttr<EnumInfo info, string mnemonic, string text>
 def SparseGPU_ModeAttr : SparseGPU_EnumAttr<SparseGPU_Mode, "mode", [{
     `non_transpose`, `transpose` or `conjugate_transpose`. It is written after
     the operand, as in `%a<transpose>`.
-  }]> {
-  let assemblyFormat = "$value";
-}
+  }]>;
 defvar SparseGPU_OptionalMode =
     DefaultValuedAttr<SparseGPU_ModeAttr, "Mode::NonTranspose">;
 

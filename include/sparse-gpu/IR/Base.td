@@ -50,7 +50,7 @@ class SparseGPU_AsyncOp<string mnemonic, dag operands, dag values,
 
 // The syntax of a matrix operand with its mode: `%a` or `%a<transpose>`.
 class WithMode<string operand, string mode> {
-  string format = "$" # operand # " (`` `<` `` $" # mode # "^ `>`)? ";
+  string format = "$" # operand # " `` custom<Mode>($" # mode # ") ";
 }
 
 // The memory behind a descriptor is no SSA value of the op that uses it.

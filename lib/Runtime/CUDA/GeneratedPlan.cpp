@@ -67,6 +67,12 @@ bool gpu::suits(const CudaDevice &device, const Shape &shape,
   case Family::Windows:
   case Family::SampledWindows:
     return sorted && csr.cols <= 1 << windowColumnBits;
+  case Family::Tiles:
+    // The plan has a word for each row and panel, however few the entries.
+    return sorted && longestRow <= longestTiledRow &&
+           csr.cols / shape.panel < 1 << Item::lengthBits &&
+           (csr.rows + shape.groups()) * (csr.cols / shape.panel + 2) <=
+               4 * csr.nnz + (1 << 20);
   case Family::TensorWindows:
     return sorted && accurateOnTensorCores;
   case Family::TensorTiles:
@@ -88,6 +94,13 @@ static std::optional<WorkList> analyse(CudaDevice &device,
                                        const Subject &subject,
                                        const Shape &shape, Cutting cutting) {
   Pattern pattern = Pattern::of(subject.csr);
+  // One block adds up all parts of a tile, so more than eight do not pay.
+  auto countParts = [&](int32_t height) {
+    int64_t unsplit =
+        (subject.csr.rows + height - 1) / height * countSlices(shape, call);
+    return static_cast<int32_t>(
+        std::clamp<int64_t>(cutting.segment / unsplit, 1, 8));
+  };
   switch (shape.family) {
   case Family::Rows:
     return balanceRows(device, pattern.offsets, pattern.rows, shape.groups(),
@@ -100,14 +113,12 @@ static std::optional<WorkList> analyse(CudaDevice &device,
   case Family::SampledWindows:
   case Family::TensorWindows:
     return planWindows(device, pattern, shape, cutting);
-  case Family::TensorTiles: {
-    // One block adds up all parts, so more than eight do not pay.
-    int64_t unsplit =
-        (subject.csr.rows + tileSize - 1) / tileSize * countSlices(shape, call);
-    auto parts = static_cast<int32_t>(
-        std::clamp<int64_t>(cutting.segment / unsplit, 1, 8));
-    return planTiles(device, pattern, shape.threads * shape.inFlight, parts);
-  }
+  case Family::Tiles:
+    return planPanels(device, pattern, shape, countParts(shape.groups()),
+                      cutting.byLength);
+  case Family::TensorTiles:
+    return planTiles(device, pattern, shape.threads * shape.inFlight,
+                     countParts(tileSize));
   case Family::Stream:
     return planStream(device, pattern, subject.structure.longestRow, shape);
   }
@@ -117,6 +128,7 @@ static std::optional<WorkList> analyse(CudaDevice &device,
 /// The partial sums that a block which shares its rows writes.
 static int64_t countPartials(const Shape &shape) {
   int64_t rows = shape.family == Family::Windows       ? windowRows
+                 : shape.family == Family::Tiles       ? shape.groups()
                  : shape.family == Family::TensorTiles ? tileSize
                                                        : 1;
   return rows * shape.slice();

@@ -31,7 +31,7 @@ bool suits(const CudaDevice &device, const Shape &shape, const Subject &subject,
 
 /// Null if the analysis shows that the variant does not suit after all. Unless
 /// it is `forced`, that includes a plan of more than twice the matrix's bytes.
-/// For TensorTiles, the segment is the number of blocks to aim for.
+/// For spmm's tiles, the segment is the number of blocks to aim for.
 std::unique_ptr<Plan> makeGeneratedPlan(CudaDevice &device,
                                         const ProductCall &call,
                                         std::shared_ptr<const Subject> subject,

@@ -41,6 +41,9 @@ public:
       return favourIf(reuse.of4 >= 1.5) + distance(shape.slice(), sliceOf(32));
     case Family::TensorWindows:
       return favourIf(reuse.of4 >= 2 && csr.rows >= 4096);
+    case Family::Tiles:
+      // They win only now and then, which is for timing to find.
+      break;
     case Family::TensorTiles:
       return favourIf(dense && csr.rows >= 256 && pieces >= 8) - 20;
     case Family::Stream:
@@ -65,26 +68,30 @@ public:
     case Family::Rows:
       if (call.product == Product::SpMV)
         return {shape.lanes == 32 ? 512 : 4 * shape.lanes, true};
-      if (half && longest <= 100 && !tiny)
-        return {128, false};
-      return {minute ? 8 : tiny ? 16 : big ? 256 : 64, !even};
+      if (big)
+        return {longest > 256 ? 1024 : 256, !even};
+      return {minute ? 8
+              : tiny ? 16
+                     : 64,
+              !even || (mean < 8 && (half || pieces <= 8))};
     case Family::Windows: {
       int32_t scale = shape.lanes / 8;
-      return {big ? 128 * scale : longRows ? 64 * scale : 32, !big};
+      return {big ? 128 * scale : longRows ? 64 * scale : 32 * scale, !big};
     }
     case Family::TensorWindows:
       return {64, false};
+    case Family::Tiles:
     case Family::TensorTiles:
-      return {device.multiprocessors * (big ? 2 : 1), false};
+      return {device.multiprocessors * (big ? 2 : 1),
+              shape.family == Family::Tiles};
     case Family::SampledRows:
       if (tiny)
         return {minute ? 4 : 8, false};
-      return big ? (longest <= 100 ? Cutting{128, false} : Cutting{256, true})
-                 : Cutting{16, true};
+      return {big ? 64 : 16, true};
     case Family::SampledTiles:
-      return {32, true};
+      return {big ? 32 : 16, true};
     case Family::SampledWindows:
-      return {big ? 128 : 32, false};
+      return {big ? 128 : 32, true};
     case Family::Stream:
       break;
     }
@@ -99,6 +106,7 @@ public:
       return reuse.of4 >= 1.15;
     case Family::TensorWindows:
       return reuse.of16 >= 1.5;
+    case Family::Tiles:
     case Family::TensorTiles:
     case Family::SampledTiles:
       return mean > 0.01 * static_cast<double>(csr.cols) || reuse.of16 >= 2;
@@ -158,8 +166,8 @@ private:
     else if (pieces <= 8)
       lanes = mean < 4 ? 4 : 8, vectors = 8 / lanes;
     else if (half)
-      vectors = tiny ? 1 : 2;
-    else if (pieces > 16 && dense && static_cast<double>(longest) > 2 * mean)
+      vectors = csr.nnz < 30'000 ? 1 : 2;
+    else if (pieces > 16 && mean > 0.05 * static_cast<double>(csr.cols))
       lanes = 32, vectors = 1;
     else if (pieces > 16 && big && longest <= 512)
       lanes = 16;
@@ -178,12 +186,17 @@ private:
 };
 } // namespace
 
+/// Whether a shape's segment counts blocks, not entries.
+static bool splitsTiles(const Shape &shape) {
+  return shape.family == Family::Tiles || shape.family == Family::TensorTiles;
+}
+
 /// The usual cutting first, and then the others that a variant can run with.
 static std::vector<Cutting> listCuttings(const Shape &shape, Cutting usual) {
   std::vector<Cutting> all = {usual};
-  if (shape.family == Family::TensorTiles)
-    all.insert(all.end(),
-               {{usual.segment / 2, false}, {usual.segment * 2, false}});
+  if (splitsTiles(shape))
+    all.insert(all.end(), {{usual.segment / 2, usual.byLength},
+                           {usual.segment * 2, usual.byLength}});
   else if (shape.family != Family::Stream)
     for (int32_t segment = 2; segment <= 2048; segment *= 2)
       for (bool byLength : {true, false})
@@ -225,12 +238,11 @@ Ranking gpu::rankGeneratedKernels(CudaDevice &device, const ProductCall &call) {
             concat(cutting.byLength ? "/s" : "/n", cutting.segment);
       // Past the longest row (of a window), a longer segment changes nothing.
       int64_t reach = shape.family == Family::TensorWindows ? 32 : 4;
-      candidate.worthTiming = promising &&
-                              cutting.segment * reach >= usual.segment &&
-                              cutting.segment <= 4 * usual.segment &&
-                              (cutting.segment <= usual.segment ||
-                               shape.family == Family::TensorTiles ||
-                               cutting.segment < 4 * ranker.longestRow());
+      candidate.worthTiming =
+          promising && cutting.segment * reach >= usual.segment &&
+          cutting.segment <= 4 * usual.segment &&
+          (cutting.segment <= usual.segment || splitsTiles(shape) ||
+           cutting.segment < 4 * ranker.longestRow());
       candidate.make = [&device, &call, subject, variant = index, cutting,
                         forced] {
         return makeGeneratedPlan(device, call, subject, variant, cutting,

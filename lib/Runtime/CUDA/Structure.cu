@@ -18,46 +18,52 @@ struct Findings {
   /// The complement of the first bad position, so that 0 means none.
   Count badOffset, badColumn;
   Count longestRow;
-  /// Places where a column is not above the one before it, and how many of
-  /// those are the start of a row.
-  Count descents, descentsBetweenRows;
+  /// Places within a row where a column is not above the one before it.
+  Count descents;
 };
 } // namespace
 
-static __device__ void count(Findings::Count &total, bool happened) {
-  cg::coalesced_group active = cg::coalesced_threads();
-  int found = __popc(active.ballot(happened));
-  if (found > 0 && active.thread_rank() == 0)
-    atomicAdd(&total, static_cast<Findings::Count>(found));
-}
+/// Few enough that their atomics do not queue up.
+static constexpr int64_t inspectors = 1 << 18;
 
 template <typename Index>
 static void inspectIndices(CudaDevice &device, const SgpuCsr csr,
                            Findings *found) {
   const auto *offsets = static_cast<const Index *>(csr.offsets);
   const auto *columns = static_cast<const Index *>(csr.columns);
-  forEach(device, csr.rows + 1, [=] __device__(int64_t row) {
-    int64_t offset = offsets[row], previous = row == 0 ? 0 : offsets[row - 1];
-    bool bad = offset < previous || offset > (row == 0 ? 0 : csr.nnz) ||
-               (row == csr.rows && offset != csr.nnz);
-    if (bad)
-      atomicMax(&found->badOffset, ~static_cast<Findings::Count>(row));
-    // The end of a row with entries, and so the start of the next such row.
-    bool between =
-        !bad && previous >= 0 && previous < offset && offset < csr.nnz;
-    count(found->descentsBetweenRows,
-          between && columns[offset - 1] >= columns[offset]);
-    cg::coalesced_group active = cg::coalesced_threads();
-    Findings::Count length = bad ? 0 : offset - previous;
-    length = cg::reduce(active, length, cg::greater<Findings::Count>());
-    if (active.thread_rank() == 0)
-      atomicMax(&found->longestRow, length);
-  });
-  forEach(device, csr.nnz, [=] __device__(int64_t at) {
-    int64_t column = columns[at];
-    if (column < 0 || column >= csr.cols)
-      atomicMax(&found->badColumn, ~static_cast<Findings::Count>(at));
-    count(found->descents, at > 0 && columns[at - 1] >= column);
+  forEach(device, inspectors, [=] __device__(int64_t first) {
+    Findings::Count longest = 0, descents = 0, badOffset = 0, badColumn = 0;
+    for (int64_t row = first; row <= csr.rows; row += inspectors) {
+      int64_t offset = offsets[row], previous = row == 0 ? 0 : offsets[row - 1];
+      if (offset < previous || offset > (row == 0 ? 0 : csr.nnz) ||
+          (row == csr.rows && offset != csr.nnz)) {
+        badOffset = max(badOffset, ~static_cast<Findings::Count>(row));
+        continue;
+      }
+      longest = max(longest, static_cast<Findings::Count>(offset - previous));
+      // From the end of one row to the start of the next, columns may descend.
+      if (previous >= 0 && previous < offset && offset < csr.nnz)
+        descents -= columns[offset - 1] >= columns[offset];
+    }
+#pragma unroll 4
+    for (int64_t at = first; at < csr.nnz; at += inspectors) {
+      int64_t column = columns[at];
+      if (column < 0 || column >= csr.cols)
+        badColumn = max(badColumn, ~static_cast<Findings::Count>(at));
+      descents += at > 0 && columns[at - 1] >= column;
+    }
+
+    auto warp = cg::tiled_partition<32>(cg::this_thread_block());
+    longest = cg::reduce(warp, longest, cg::greater<Findings::Count>());
+    descents = cg::reduce(warp, descents, cg::plus<Findings::Count>());
+    if (warp.thread_rank() == 0 && longest != 0)
+      atomicMax(&found->longestRow, longest);
+    if (warp.thread_rank() == 0 && descents != 0)
+      atomicAdd(&found->descents, descents);
+    if (badOffset != 0)
+      atomicMax(&found->badOffset, badOffset);
+    if (badColumn != 0)
+      atomicMax(&found->badColumn, badColumn);
   });
 }
 
@@ -70,8 +76,7 @@ Structure CudaDevice::inspect(const SgpuCsr &csr) {
   });
   Findings found = download(shared.get<Findings>());
   return {static_cast<int64_t>(~found.badOffset),
-          static_cast<int64_t>(~found.badColumn),
-          found.descents == found.descentsBetweenRows,
+          static_cast<int64_t>(~found.badColumn), found.descents == 0,
           static_cast<int64_t>(found.longestRow)};
 }
 

@@ -1,9 +1,16 @@
-//===- Tiles.cu - The entries of a matrix, grouped by square tile ---------===//
+//===- Tiles.cu - The entries of a nearly dense matrix, by tile -----------===//
 
 #include "Analysis.cuh"
 
 using namespace sgpu;
 using namespace sgpu::gpu;
+
+/// One of `parts` equal shares of `all` steps from `first`.
+static __device__ Item makePart(int32_t row, int32_t first, int32_t all,
+                                int32_t part, int32_t parts) {
+  int32_t begin = all * part / parts, end = all * (part + 1) / parts;
+  return makeItem(row, first + begin, end - begin, 0, part, parts);
+}
 
 WorkList gpu::planTiles(CudaDevice &device, const Pattern &pattern,
                         int32_t entriesPerStep, int32_t parts) {
@@ -58,10 +65,46 @@ WorkList gpu::planTiles(CudaDevice &device, const Pattern &pattern,
     int32_t all =
         ranks[pattern.offsets[min((tileRow + 1) * tileSize, pattern.rows)]] -
         first;
-    int32_t begin = all * part / parts, end = all * (part + 1) / parts;
-    items[block] =
-        makeItem(tileRow, first + begin, end - begin, 0, part, parts);
+    items[block] = makePart(tileRow, first, all, part, parts);
   });
   list.entries = std::move(sorted.order.buffer);
+  return list;
+}
+
+WorkList gpu::planPanels(CudaDevice &device, const Pattern &pattern,
+                         const Shape &shape, int32_t parts, bool byLength) {
+  int32_t groups = shape.groups(), panel = shape.panel;
+  int32_t down = ceilDivide(pattern.rows, groups);
+  int32_t panels = ceilDivide(pattern.cols, panel);
+  parts = std::min(parts, panels);
+
+  Array<uint32_t> keyArray(device, pattern.rows);
+  uint32_t *keys = keyArray.data();
+  forEach(device, pattern.rows, [=] __device__(int32_t row) {
+    int32_t length = pattern.offsets[row + 1] - pattern.offsets[row];
+    keys[row] = byLength ? longestTiledRow - length : 0;
+  });
+  Sorted sorted = sortKeys(device, keys, pattern.rows, longestTiledRow + 1);
+  const uint32_t *order = sorted.order.data();
+
+  WorkList list;
+  auto *rows = allocateInto<int32_t>(device, list.entries, down * groups);
+  forEach(device, down * groups, [=] __device__(int32_t slot) {
+    rows[slot] = slot < pattern.rows ? static_cast<int32_t>(order[slot]) : -1;
+  });
+  int64_t count = int64_t(down) * (panels + 1) * groups;
+  auto *starts = allocateInto<int32_t>(device, list.starts, count);
+  forEach(device, count, [=] __device__(int64_t i) {
+    int32_t row = rows[i / groups / (panels + 1) * groups + i % groups];
+    auto column = static_cast<int32_t>(i / groups % (panels + 1) * panel);
+    starts[i] = row < 0 ? 0 : findColumn(pattern, row, column);
+  });
+
+  list.blocks = list.itemBlocks = down * parts;
+  list.splitBlocks = parts > 1 ? list.blocks : 0;
+  Item *items = allocateInto<Item>(device, list.items, list.blocks);
+  forEach(device, list.blocks, [=] __device__(int32_t block) {
+    items[block] = makePart(block / parts, 0, panels, block % parts, parts);
+  });
   return list;
 }

@@ -14,21 +14,42 @@ struct Merged {
 };
 } // namespace
 
+/// Where an entry's column is, or would be, in another row. Neighbouring rows
+/// are often alike, so it first looks at the same place there. As columns are
+/// distinct, the answer is no further from that than the columns differ.
+static __device__ int32_t findNear(const Pattern &pattern, int32_t row,
+                                   int32_t at, int32_t other) {
+  int32_t low = pattern.offsets[other], high = pattern.offsets[other + 1];
+  if (low == high)
+    return low;
+  int32_t column = pattern.columns[at];
+  int32_t guess = low + min(at - pattern.offsets[row], high - low - 1);
+  int32_t gap = column - pattern.columns[guess];
+  if (gap > 0)
+    return lowerBound(pattern.columns, guess + 1,
+                      guess + min(gap, high - guess), column);
+  return lowerBound(pattern.columns, max(guess + gap, low), guess, column);
+}
+
 /// Merges sorted rows without a sort. An entry leads if no earlier row of its
 /// window has its column, and its place is the number of leaders before it.
-static Merged mergeRows(CudaDevice &device, const Pattern pattern,
-                        int32_t height) {
+template <int32_t Height>
+static Merged mergeRows(CudaDevice &device, const Pattern pattern) {
   Array<int32_t> rankArray(device, pattern.nnz + 1);
   int32_t *ranks = rankArray.data();
   forEachEntry(device, pattern, [=] __device__(int32_t row, int32_t at) {
-    int32_t other = row - row % height;
-    while (other < row && !hasColumn(pattern, other, pattern.columns[at]))
-      ++other;
-    ranks[at] = other == row;
+    bool leads = true;
+    for (int32_t other = row - 1; leads && other >= row - row % Height;
+         --other) {
+      int32_t found = findNear(pattern, row, at, other);
+      leads = found == pattern.offsets[other + 1] ||
+              pattern.columns[found] != pattern.columns[at];
+    }
+    ranks[at] = leads;
   });
   scanInPlace(device, ranks, pattern.nnz);
 
-  int32_t windows = ceilDivide(pattern.rows, height);
+  int32_t windows = ceilDivide(pattern.rows, Height);
   int32_t nnz = device.download(ranks + pattern.nnz);
   Merged merged = {
       windows, nnz, {device, windows + 1}, {device, nnz}, {device, nnz}};
@@ -36,16 +57,22 @@ static Merged mergeRows(CudaDevice &device, const Pattern pattern,
   uint8_t *masks = merged.masks.data();
   forEach(device, windows + 1, [=] __device__(int32_t window) {
     offsets[window] =
-        ranks[pattern.offsets[min(window * height, pattern.rows)]];
+        ranks[pattern.offsets[min(window * Height, pattern.rows)]];
   });
+  // A list of the leaders keeps every lane of the next step busy.
+  Array<int2> leaderArray(device, nnz);
+  int2 *leaders = leaderArray.data();
   forEachEntry(device, pattern, [=] __device__(int32_t row, int32_t at) {
-    if (ranks[at + 1] == ranks[at])
-      return;
-    int32_t first = row - row % height, column = pattern.columns[at];
-    int32_t place = offsets[first / height], mask = 0;
-    for (int32_t i = 0; i < min(height, pattern.rows - first); ++i) {
+    if (ranks[at + 1] != ranks[at])
+      leaders[ranks[at]] = {row, at};
+  });
+  forEach(device, nnz, [=] __device__(int32_t leader) {
+    int32_t row = leaders[leader].x, at = leaders[leader].y;
+    int32_t first = row - row % Height, column = pattern.columns[at];
+    int32_t place = offsets[first / Height], mask = 0;
+    for (int32_t i = 0; i < min(Height, pattern.rows - first); ++i) {
       int32_t other = first + i;
-      int32_t found = other == row ? at : findColumn(pattern, other, column);
+      int32_t found = other == row ? at : findNear(pattern, row, at, other);
       place += ranks[found] - ranks[pattern.offsets[other]];
       if (found < pattern.offsets[other + 1] &&
           pattern.columns[found] == column)
@@ -80,7 +107,7 @@ static void findStarts(CudaDevice &device, const Pattern pattern,
 static WorkList planTensorWindows(CudaDevice &device, const Pattern &pattern,
                                   const Shape &shape, Cutting cutting) {
   constexpr int height = tensorWindowRows, width = tensorWindowColumns;
-  Merged merged = mergeRows(device, pattern, height);
+  Merged merged = mergeRows<height>(device, pattern);
   int32_t windows = merged.windows;
   const int32_t *offsets = merged.offsets.data();
   const int32_t *columns = merged.columns.data();
@@ -121,7 +148,7 @@ WorkList gpu::planWindows(CudaDevice &device, const Pattern &pattern,
                           const Shape &shape, Cutting cutting) {
   if (shape.family == Family::TensorWindows)
     return planTensorWindows(device, pattern, shape, cutting);
-  Merged merged = mergeRows(device, pattern, windowRows);
+  Merged merged = mergeRows<windowRows>(device, pattern);
   WorkList list =
       shape.family == Family::Windows
           ? balanceRows(device, merged.offsets.data(), merged.windows,

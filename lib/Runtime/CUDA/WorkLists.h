@@ -66,7 +66,7 @@ WorkList balanceRows(CudaDevice &device, Indices offsets, int32_t rows,
 WorkList cutSegments(CudaDevice &device, const Pattern &pattern,
                      int32_t itemsPerBlock, int32_t panel, Cutting cutting);
 
-// The next three need sorted rows, without repeated columns.
+// The next four need sorted rows, without repeated columns.
 
 /// For Windows, SampledWindows and TensorWindows.
 WorkList planWindows(CudaDevice &device, const Pattern &pattern,
@@ -75,6 +75,13 @@ WorkList planWindows(CudaDevice &device, const Pattern &pattern,
 /// For TensorTiles: `parts` blocks share each block of rows.
 WorkList planTiles(CudaDevice &device, const Pattern &pattern,
                    int32_t entriesPerStep, int32_t parts);
+
+/// A row of Tiles is summed in one chain, whose rounding errors this bounds.
+inline constexpr int32_t longestTiledRow = 8191;
+
+/// For Tiles, likewise.
+WorkList planPanels(CudaDevice &device, const Pattern &pattern,
+                    const Shape &shape, int32_t parts, bool byLength);
 
 /// How many entries a window of 4 and of 16 rows has per distinct column,
 /// estimated from a sample.
