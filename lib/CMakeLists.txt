@@ -17,6 +17,7 @@ sparse_gpu_library(SparseGPUTransforms
   Transforms/BufferizableOpInterfaceImpl.cpp
   Transforms/Bufferize.cpp
   Transforms/PlaceBuffers.cpp
+  Transforms/RequireShapes.cpp
   Transforms/Select.cpp
   USES SparseGPUAnalysis)
 

@@ -41,6 +41,15 @@ BufferUses::BufferUses(ModuleOp module) {
   });
   forEachHostOp([&](Operation *op) { joinAliases(op); });
   forEachHostOp([&](Operation *op) { recordUses(op); });
+
+  // Only SpGEMM writes to a matrix's offsets and columns.
+  DenseSet<Value> results;
+  module.walk(
+      [&](SpGEMMCopyOp copy) { results.insert(getLeader(copy.getSpmatC())); });
+  for (auto [matrix, offsets, columns] : patterns)
+    if (results.contains(getLeader(matrix)))
+      for (Value array : {offsets, columns})
+        summaryOf(array).written = true;
 }
 
 Value BufferUses::getLeader(Value value) const {
@@ -86,8 +95,14 @@ void BufferUses::joinAliases(Operation *op) {
   } else if (auto global = dyn_cast<memref::GetGlobalOp>(op)) {
     join(global,
          globals.try_emplace(global.getNameAttr(), global).first->second);
-  } else if (isa<CreateCsrOp, SetCsrPointersOp, CreateDnMatOp, CreateDnVecOp>(
-                 op) ||
+  } else if (auto create = dyn_cast<CreateCsrOp>(op)) {
+    join(create.getSpmat(), create.getValues());
+    patterns.push_back(
+        {create.getSpmat(), create.getOffsets(), create.getColumns()});
+  } else if (auto set = dyn_cast<SetCsrPointersOp>(op)) {
+    join(set.getSpmat(), set.getValues());
+    patterns.push_back({set.getSpmat(), set.getOffsets(), set.getColumns()});
+  } else if (isa<CreateDnMatOp, CreateDnVecOp>(op) ||
              (isMemoryEffectFree(op) &&
               llvm::any_of(op->getResults(), isBuffer))) {
     SmallVector<Value> buffers = getBuffers(op);

@@ -31,8 +31,9 @@ public:
   /// The thread's group in the block, and its lane in that.
   Val group, lane;
 
-  // The arithmetic. Another multiply or reduction changes these three, and an
-  // epilogue goes into `storeResults`, which sees each result once, whole.
+  // The arithmetic. Another multiply or reduction changes these three; idle
+  // lanes pass zeros, and windows and tensor cores have their own multiply-add.
+  // An epilogue goes into `storeResults`, which sees each result once, whole.
   Val zero() { return constant(number, 0); }
   void accumulate(Var sum, Val a, Val b) {
     sum.set(fma(a.to(number), b.to(number), sum));
@@ -104,6 +105,8 @@ private:
 
 inline constexpr int tileStages = 3;
 
+/// The entries that a block of spmm's Rows passes through shared memory.
+int countStagedEntries(const sgpu::Shape &shape);
 int getSharedBytes(const ProductSpec &spec, const sgpu::Shape &shape);
 
 void emitSpMMRows(SparseKernel &k);

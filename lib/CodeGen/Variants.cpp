@@ -1,7 +1,7 @@
 //===- Variants.cpp - Which kernels a product gets ------------------------===//
 //
 // The shapes come from sweeps on an H100. Each variant costs compile time, so a
-// product gets about eight.
+// product gets nine at most.
 //
 //===----------------------------------------------------------------------===//
 
@@ -179,7 +179,7 @@ int sparse_gpu::getSharedBytes(const ProductSpec &spec, const Shape &shape) {
   int joinArea = shape.threads / warpSize * shape.slice() * number;
   switch (shape.family) {
   case Family::Rows:
-    return joinArea;
+    return joinArea + countStagedEntries(shape) * (number + 4);
   case Family::Windows:
     return sgpu::windowRows *
            (joinArea + (shape.threads + shape.groups()) * number);

@@ -96,8 +96,14 @@ static void compileIn(MLIRContext &context, const CompileRequest &request,
   };
   if (failed(run(prepare)))
     return;
+  // Inlined, a helper's calls no longer seem to share their arguments.
+  OwningOpRef<ModuleOp> flat = module->clone();
+  PassManager inliner(&context);
+  inliner.addPass(createInlinerPass());
+  if (failed(inliner.run(*flat)))
+    return;
   FailureOr<std::string> signature =
-      describeSignature(findEntry(*module, request.entry), written);
+      describeSignature(findEntry(*flat, request.entry), written);
   if (failed(signature) || failed(run(buildLoweringPipeline)))
     return;
   artifact.signature = *signature;

@@ -67,9 +67,11 @@ static json::Object describeMetadata(DotIntoOp dot, func::FuncOp function,
   json::Object result{
       {"axis", sparsity.getDimension()},
       {"stored", toJSON(values.getType().getDimSize(sparsity.getDimension()))}};
-  for (BlockArgument argument : function.getArguments())
-    if (uses.mayAlias(argument, values))
-      result["values"] = argument.getArgNumber();
+  auto holders = llvm::filter_to_vector(
+      function.getArguments(),
+      [&](BlockArgument argument) { return uses.mayAlias(argument, values); });
+  if (holders.size() == 1)
+    result["values"] = holders[0].getArgNumber();
   return result;
 }
 

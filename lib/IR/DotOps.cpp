@@ -2,6 +2,8 @@
 
 #include "Verification.h"
 
+#include "mlir/IR/Matchers.h"
+#include "mlir/Interfaces/CastInterfaces.h"
 #include "llvm/ADT/SmallBitVector.h"
 
 using namespace mlir;
@@ -202,7 +204,41 @@ void DotOp::build(OpBuilder &builder, OperationState &state, Value lhs,
 
 DotDimensions DotOp::getDimensions() { return getDotDimensions(*this); }
 
-LogicalResult DotOp::verify() { return verifyDot(*this, getType()); }
+/// Checks the nibbles of constant metadata, up to where the padding starts.
+static LogicalResult verifyNibbles(DotOp dot) {
+  DenseIntElementsAttr words;
+  Value meta = dot.getMeta();
+  if (auto *cast = meta.getDefiningOp(); isa_and_present<CastOpInterface>(cast))
+    meta = cast->getOperand(0);
+  if (!matchPattern(meta, m_Constant(&words)) ||
+      words.getType().getRank() != dot.getMeta().getType().getRank())
+    return success();
+  SparsityAttr sparsity = dot.getSparsity();
+  int64_t axis = sparsity.getDimension();
+  ArrayRef<int64_t> shape = words.getType().getShape();
+  int64_t stored = (sparsity.getIndex() == 0 ? dot.getLhs() : dot.getRhs())
+                       .getType()
+                       .getDimSize(axis);
+  // Of a dynamic size, only the last word's first group is certain.
+  int64_t groups =
+      ShapedType::isStatic(stored) ? stored / 2 : 4 * shape[axis] - 3;
+  int64_t stride = ShapedType::getNumElements(shape.drop_front(axis + 1));
+  for (auto [position, word] : llvm::enumerate(words.getValues<uint16_t>())) {
+    int64_t first = static_cast<int64_t>(position) / stride % shape[axis] * 4;
+    for (int group = 0; group < 4 && first + group < groups; ++group)
+      if (int nibble = word >> 4 * group & 0xF; (nibble & 3) >= nibble >> 2)
+        return dot.emitOpError()
+               << "group " << group << " of metadata word " << position
+               << " is " << nibble
+               << ", but a nibble must be 4, 8, 9, 12, 13 or 14";
+  }
+  return success();
+}
+
+LogicalResult DotOp::verify() {
+  return success(succeeded(verifyDot(*this, getType())) &&
+                 succeeded(verifyNibbles(*this)));
+}
 
 DotDimensions DotIntoOp::getDimensions() { return getDotDimensions(*this); }
 

@@ -75,6 +75,7 @@ void sparse_gpu::buildLoweringPipeline(OpPassManager &pm,
   pm.addPass(createSparseGPUGeneratePass({options.device}));
 
   OpPassManager &functions = pm.nest<func::FuncOp>();
+  functions.addPass(createSparseGPURequireShapesPass());
   functions.addPass(createConvertLinalgToLoopsPass());
   functions.addPass(createConvertVectorToSCFPass());
   functions.addPass(createConvertComplexToStandardPass());

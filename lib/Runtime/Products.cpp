@@ -117,6 +117,9 @@ SgpuStatus sgpuSDDMM(SgpuContext *context, const SgpuStrategy *strategy,
     call.sparse = c;
     call.first = a->applied(modeA);
     call.second = b->applied(modeB);
+    if (surelyOverlap(call.first, call.output()) ||
+        surelyOverlap(call.second, call.output()))
+      refuse("the result would be written over an input");
     if (c->csr.nnz > 0)
       device.multiply(call);
   });

@@ -52,23 +52,22 @@ static void protectArguments(func::FuncOp function) {
 }
 
 static bool mayHoldMemory(Type type) {
-  return isa<BaseMemRefType, gpu::AsyncTokenType>(type) ||
+  return isa<BaseMemRefType>(type) ||
          isa<sparse_gpu::SparseGPUDialect>(type.getDialect());
 }
 
 /// Whether the program has a hand in this function's memory. Upstream's
-/// deallocation takes every memref for its own, and cannot see that a
-/// descriptor borrows one.
+/// deallocation takes every memref for its own, cannot see that a descriptor
+/// borrows one, and refuses gpu.wait.
 static bool managesMemory(func::FuncOp function) {
-  return llvm::any_of(function.getArgumentTypes(), mayHoldMemory) ||
-         function
-             .walk([](Operation *op) {
-               return llvm::any_of(op->getResultTypes(), mayHoldMemory) ||
-                              isa<gpu::WaitOp>(op)
-                          ? WalkResult::interrupt()
-                          : WalkResult::advance();
-             })
-             .wasInterrupted();
+  auto isMemRef = llvm::IsaPred<BaseMemRefType>;
+  WalkResult walk = function.walk([&](Operation *op) {
+    return llvm::any_of(op->getResultTypes(), isMemRef) || isa<gpu::WaitOp>(op)
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  });
+  return walk.wasInterrupted() ||
+         llvm::any_of(function.getArgumentTypes(), isMemRef);
 }
 
 /// The last op of an allocation's block that uses it, or a view or descriptor
@@ -90,8 +89,7 @@ static Operation *findLastUse(memref::AllocOp alloc) {
       if (last->isBeforeInBlock(inBlock))
         last = inBlock;
       for (Value result : user->getResults())
-        if (mayHoldMemory(result.getType()) &&
-            !isa<gpu::AsyncTokenType>(result.getType()))
+        if (mayHoldMemory(result.getType()))
           pending.push_back(result);
     }
   }

@@ -25,6 +25,7 @@ def upload(
 ) -> Any:
     """Returns one of `arguments` as a device value."""
     if is_on_device(value):
+        _await_producer(value, device)
         return value
     if parameter.kind == "scalar":
         return to_scalar(value, parameter, what).item()
@@ -35,7 +36,10 @@ def upload(
 
     if scipy.sparse.issparse(value):
         raise InputError(f"{what}: expected a dense array for {parameter.text}, not a sparse one")
-    values = np.asarray(value)
+    try:
+        values = np.asarray(value)
+    except ValueError as error:
+        raise InputError(f"{what}: {error}") from None
     parameter.check_shape(values.shape, what)
     if parameter.metadata:
         values = as_metadata(values, what)
@@ -45,6 +49,13 @@ def upload(
         values = convert(values, parameter.element, what)
     strides = _choose_strides(values.shape, parameter.layout, what) if parameter.layout else None
     return Array.upload(values, device, strides)
+
+
+def _await_producer(value: object, device: Device) -> None:
+    """Waits for the stream that a CUDA array says it is being written on, if that is another."""
+    stream = getattr(value, "__cuda_array_interface__", {}).get("stream")
+    if device.kind == "cuda" and stream not in (None, device.stream or 1):
+        Device("cuda", stream=stream).synchronize()
 
 
 def _count_groups(use: MetadataUse, arguments: Sequence[Any]) -> int | None:

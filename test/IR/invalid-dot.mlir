@@ -281,3 +281,15 @@ func.func @f(%l: !H, %r: !H, %m: memref<?x?xi16>) {
       : !H, !H, memref<?x?xi16>, !H
   return
 }
+
+// -----
+
+func.func @constant_metadata(%a: tensor<2x4xf16>, %b: tensor<8x3xf16>) {
+  // The upper two nibbles are padding; 0x54 keeps position 1 twice.
+  %meta = arith.constant dense<[[0x00E4], [0x0054]]> : tensor<2x1xi16>
+  // expected-error @+1 {{group 1 of metadata word 1 is 5}}
+  %c = sparse_gpu.dot %a, %b, %meta contracting_dims = [1] x [0]
+      {sparsity = #sparse_gpu.sparsity<type = structured_n_m, index = 0, dimension = 1, n = 2, m = 4>}
+      : (tensor<2x4xf16>, tensor<8x3xf16>, tensor<2x1xi16>) -> tensor<2x3xf32>
+  return
+}

@@ -1,5 +1,6 @@
 """Every generated kernel assembles without spilling registers. This needs ptxas, but no GPU."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -9,7 +10,9 @@ from checks import gpu_binaries
 from products import generated
 
 PTXAS = shutil.which("ptxas")
-pytestmark = [pytest.mark.large, pytest.mark.skipif(not PTXAS, reason="ptxas is absent")]
+# CI must not pass without this check.
+SKIP = not PTXAS and "CI" not in os.environ
+pytestmark = [pytest.mark.large, pytest.mark.skipif(SKIP, reason="ptxas is absent")]
 
 # Rows of so many 16-byte pieces reach every variant, with and without a partial slice.
 PIECES = (4, 7, 8, 16, 31, 32, 63, 64, 65)
@@ -24,7 +27,7 @@ TYPES = [
 
 def assemble(source, chip, tmp_path):
     kernels = gpu_binaries(source, f"chip={chip}", "assembly")
-    assert kernels
+    assert kernels and PTXAS
     for ptx in kernels:
         command = [PTXAS, "--verbose", f"--gpu-name={chip}", "-o", tmp_path / "kernel.cubin", "-"]
         report = subprocess.run(command, input=ptx, capture_output=True, check=True).stderr.decode()

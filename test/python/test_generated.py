@@ -10,6 +10,7 @@ from checks import LAYOUTS, compiled
 from products import GENERATED, OPS, PLAIN, TRANSPOSE, Problem, Product, generated
 
 from sparse_gpu import Array, CompileError, DeviceError, Matrix
+from sparse_gpu.elements import DTYPES
 
 HALVES = [("f16", "f16"), ("f16", "f32"), ("bf16", "bf16"), ("bf16", "f32")]
 TYPES = [("f32", "f32"), *HALVES, ("f64", "f64")]
@@ -294,3 +295,48 @@ def check_spread(problem, family, axis, cupy):
         problem.views[2].write(np.concatenate([head.get(), tail.get()]))
         assert not any(middle[at : at + 2**22].any() for at in range(0, gap, 2**22))
     problem.verify()
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("op", OPS)
+@pytest.mark.parametrize("element", ["f32", "f16"])
+def test_a_plan_takes_at_most_twice_the_matrix(gpu, op, element):
+    for pattern in (
+        patterns.pruned(1024, 1024, 0.25),
+        patterns.banded(4200, 40),
+        patterns.from_lengths([0] * 50_000 + [1, 5, 9, 17] * 3000, 64),
+    ):
+        problem = Problem(generated(op, element, element, width=128), gpu, pattern)
+        problem.check(GENERATED)
+        matrix = 4 * (pattern.shape[0] + pattern.nnz) + DTYPES[element].itemsize * pattern.nnz
+        plan = int(re.search(r"a plan of (\d+) bytes", problem.notes[-1])[1])
+        assert 0 < plan <= 2 * matrix, problem.notes
+
+
+def test_auto_goes_on_when_the_library_refuses(device):
+    pattern = patterns.UNTIDY["more entries than places"]
+    problem = Problem(generated("spmm", backend="auto"), device, pattern, 32, ("column", "row"))
+    problem.check(GENERATED)
+    assert device.kind == "host" or "passed over cusparse_" in problem.notes[0]
+
+
+@pytest.mark.parametrize("mode", [PLAIN, TRANSPOSE])
+def test_a_captured_plan_outlives_many_other_widths(streamed, mode):
+    device, stream = streamed
+    product = generated("spmm", modes=(mode, PLAIN))
+    problem = Problem(product, device, patterns.hubs(), 64)
+    problem.check(GENERATED)
+    stream.begin_capture()
+    problem.launch()
+    graph = stream.end_capture()
+    for width in range(1, 71):
+        other = Problem(product, device, patterns.hubs(), width)
+        other.operands[0], other.values[0] = problem.operands[0], problem.values[0]
+        other.launch()
+        other.verify()
+    problem.renew()
+    graph.launch(stream)
+    problem.verify()
+    device.take_notes()
+    problem.launch()
+    assert not device.take_notes()

@@ -274,3 +274,39 @@ def test_threads_share_a_matrix(device, sharing):
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(work, [8, 8, 9, 32])) == [8, 8, 9, 32]
+
+
+def test_an_input_of_a_shared_helper_is_not_written(build):
+    program = build("""
+func.func @multiply(%a: !A, %x: !D, %y: !D) {
+  sparse_gpu.spmm %a, %x, %y : !A, !D, !D
+  return
+}
+func.func @main(%a: !A, %x: !D, %between: !D, %y: !D) {
+  call @multiply(%a, %x, %between) : (!A, !D, !D) -> ()
+  call @multiply(%a, %between, %y) : (!A, !D, !D) -> ()
+  return
+}""")
+    assert [parameter.written for parameter in program.parameters] == [False, False, True, True]
+    between, y = np.zeros((2, 2, 2), np.float32)
+    program(A[:, :2], [[1, 2], [3, 4]], between, y)
+    assert y.tolist() == [[1, 2], [27, 36]]
+    with pytest.raises(InputError, match="argument 1: "):
+        program(A[:, :2], [[1, 2], [3]], between, y)
+
+
+def test_sddmm_writes_only_values_and_never_an_input(build):
+    program = build("""
+func.func @main(%offsets: memref<3xi32>, %columns: memref<4xi32>, %values: memref<4xf32>) {
+  %two = arith.constant 2 : index
+  %s = sparse_gpu.create_csr %two, %two, %offsets, %columns, %values
+      : memref<3xi32>, memref<4xi32>, memref<4xf32> -> !A
+  %square = memref.expand_shape %values [[0, 1]] output_shape [2, 2]
+      : memref<4xf32> into memref<2x2xf32>
+  %x = sparse_gpu.create_dn_mat %square : memref<2x2xf32> -> !D
+  sparse_gpu.sddmm %x, %x, %s : !D, !D, !A
+  return
+}""")
+    assert [parameter.written for parameter in program.parameters] == [False, False, True]
+    with pytest.raises(InputError, match="written over an input"):
+        program([0, 2, 4], [0, 1, 0, 1], np.ones(4, np.float32))

@@ -52,7 +52,8 @@ def succeed(device, capsys):
         status = main(["--device", device.kind, *line.split()])
         out, err = capsys.readouterr()
         assert (status, err) == (0, "")
-        assert f"device: {device.kind} ({device.name})\n" in out
+        ran = "host (CPU)" if "--device host" in line else f"{device.kind} ({device.name})"
+        assert f"device: {ran}\n" in out
         return out
 
     return succeed

@@ -44,6 +44,9 @@ private:
   DenseMap<Attribute, Value> globals;
   DenseMap<Operation *, SmallVector<Operation *>> returns;
   DenseSet<Operation *> called;
+  /// A CSR matrix is in the group of its values. Each with its other two
+  /// arrays.
+  SmallVector<std::array<Value, 3>> patterns;
 };
 
 } // namespace mlir::sparse_gpu

@@ -37,7 +37,7 @@ def SparseGPU_DotOp : SparseGPU_Op<"dot", [Pure]> {
     - Paired dimensions have one size, except that the sparse one has half its
       partner's, which is a multiple of 4.
     - `meta` is `i16` and has the sparse operand's shape, but `ceil(stored / 8)`
-      along the sparse dimension.
+      along the sparse dimension. If it is a constant, its nibbles are legal.
     - The operands have one element type. `f16` and `bf16` give `f32` or the
       same type; `i8` gives `i32`; `f8E4M3FN` and `f8E5M2` give `f32` or `bf16`.
 

@@ -14,7 +14,7 @@ def SparseGPUBufferizePass : Pass<"sparse-gpu-bufferize", "ModuleOp"> {
     to unless it has `bufferization.writable = true`.
 
     Buffers that this makes are freed automatically. Where functions with tensors
-    also have memrefs, descriptors or tokens, that holds only for buffers whose
+    also have memrefs or `gpu.wait`, that holds only for buffers whose
     uses end within their block; others last until the caller releases the
     call. Buffers that the program allocated itself remain its own to free.
   }];
@@ -38,6 +38,18 @@ def SparseGPUPlaceBuffersPass : Pass<"sparse-gpu-place-buffers", "ModuleOp"> {
   let options = [DeviceOption];
   let dependentDialects = ["::mlir::gpu::GPUDialect",
                            "::mlir::linalg::LinalgDialect"];
+}
+
+def SparseGPURequireShapesPass
+    : Pass<"sparse-gpu-require-shapes", "func::FuncOp"> {
+  let summary = "Check the dynamic sizes of dense linalg ops at run time";
+  let description = [{
+    Before each `linalg` op on memrefs, `sparse_gpu.require`s that the dimensions
+    which one loop indexes have one size.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::memref::MemRefDialect",
+                           "::mlir::sparse_gpu::SparseGPUDialect"];
 }
 
 def SparseGPUSelectPass : Pass<"sparse-gpu-select", "ModuleOp"> {

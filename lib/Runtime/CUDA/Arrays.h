@@ -33,6 +33,8 @@ public:
   }
   void write(CudaDevice &device, const Dense &to) { copy(device, to, dense); }
 
+  int64_t bytes() const { return memory.size(); }
+
   Dense dense;
 
 private:

@@ -89,18 +89,42 @@ static int64_t countSlices(const Shape &shape, const ProductCall &call) {
              : 1;
 }
 
+static int64_t countMatrixBytes(const SgpuCsr &csr) {
+  return (csr.rows + csr.nnz) * bytesOf(csr.indexType) +
+         csr.nnz * bytesOf(csr.valueType);
+}
+
+/// The rows of C in a block's partial sums.
+static int32_t getHeight(const Shape &shape) {
+  return shape.family == Family::Windows       ? windowRows
+         : shape.family == Family::Tiles       ? shape.groups()
+         : shape.family == Family::TensorTiles ? tileSize
+                                               : 1;
+}
+
+/// What a block that shares its rows writes, in all slices.
+static int64_t countPartialBytes(const Shape &shape, const ProductCall &call) {
+  return countSlices(shape, call) * getHeight(shape) * shape.slice() *
+         bytesOf(computeTypeOf(call.first.type));
+}
+
+/// The blocks that share a tile, to have about `blocks` in all. One of them
+/// adds up the parts, so more than eight do not pay; and the parts take memory.
+static int32_t countParts(const SgpuCsr &csr, const Shape &shape,
+                          const ProductCall &call, int32_t blocks) {
+  int64_t down = (csr.rows + getHeight(shape) - 1) / getHeight(shape);
+  int64_t wanted = blocks / (down * countSlices(shape, call));
+  int64_t affordable =
+      countMatrixBytes(csr) * 9 / 10 / (down * countPartialBytes(shape, call));
+  return static_cast<int32_t>(
+      std::clamp<int64_t>(std::min(wanted, affordable), 1, 8));
+}
+
+/// For spmm's tiles, the segment is the number of parts.
 static std::optional<WorkList> analyse(CudaDevice &device,
-                                       const ProductCall &call,
                                        const Subject &subject,
                                        const Shape &shape, Cutting cutting) {
   Pattern pattern = Pattern::of(subject.csr);
-  // One block adds up all parts of a tile, so more than eight do not pay.
-  auto countParts = [&](int32_t height) {
-    int64_t unsplit =
-        (subject.csr.rows + height - 1) / height * countSlices(shape, call);
-    return static_cast<int32_t>(
-        std::clamp<int64_t>(cutting.segment / unsplit, 1, 8));
-  };
   switch (shape.family) {
   case Family::Rows:
     return balanceRows(device, pattern.offsets, pattern.rows, shape.groups(),
@@ -114,24 +138,15 @@ static std::optional<WorkList> analyse(CudaDevice &device,
   case Family::TensorWindows:
     return planWindows(device, pattern, shape, cutting);
   case Family::Tiles:
-    return planPanels(device, pattern, shape, countParts(shape.groups()),
+    return planPanels(device, pattern, shape, cutting.segment,
                       cutting.byLength);
   case Family::TensorTiles:
     return planTiles(device, pattern, shape.threads * shape.inFlight,
-                     countParts(tileSize));
+                     cutting.segment);
   case Family::Stream:
     return planStream(device, pattern, subject.structure.longestRow, shape);
   }
   return std::nullopt;
-}
-
-/// The partial sums that a block which shares its rows writes.
-static int64_t countPartials(const Shape &shape) {
-  int64_t rows = shape.family == Family::Windows       ? windowRows
-                 : shape.family == Family::Tiles       ? shape.groups()
-                 : shape.family == Family::TensorTiles ? tileSize
-                                                       : 1;
-  return rows * shape.slice();
 }
 
 namespace {
@@ -139,17 +154,17 @@ class GeneratedPlan : public Plan {
 public:
   GeneratedPlan(CudaDevice &device, const ProductCall &call,
                 std::shared_ptr<const Subject> subject, int32_t variant,
-                WorkList work)
+                std::shared_ptr<const WorkList> work)
       : subject(std::move(subject)), variant(variant), list(std::move(work)) {
     const Shape &shape = call.strategy.variants[variant].shape;
-    launch = {{list.blocks, countSlices(shape, call), 1},
+    launch = {{list->blocks, countSlices(shape, call), 1},
               {shape.threads, 1, 1},
               shape.sharedBytes};
-    int64_t slots = list.splitBlocks * launch.grid[1];
+    int64_t slots = list->splitBlocks * launch.grid[1];
     if (slots == 0)
       return;
-    partials = Buffer(device, slots * countPartials(shape) *
-                                  bytesOf(computeTypeOf(call.first.type)));
+    partials =
+        Buffer(device, list->splitBlocks * countPartialBytes(shape, call));
     arrivals = Buffer(device, slots * bytesOf(SGPU_I32));
     device.clear(arrivals.get(), arrivals.size());
   }
@@ -177,16 +192,16 @@ public:
     arguments.n = denseColumns(call);
     arguments.alpha = call.alpha;
     arguments.beta = call.beta;
-    arguments.items = list.items.get();
-    arguments.itemBlocks = list.itemBlocks;
-    arguments.emptyRows = list.emptyRows.get();
-    arguments.joinedBlocks = list.joinedBlocks;
-    arguments.splitBlocks = list.splitBlocks;
+    arguments.items = list->items.get();
+    arguments.itemBlocks = list->itemBlocks;
+    arguments.emptyRows = list->emptyRows.get();
+    arguments.joinedBlocks = list->joinedBlocks;
+    arguments.splitBlocks = list->splitBlocks;
     arguments.partials = partials.get();
     arguments.arrivals = arrivals.get();
-    arguments.entries = list.entries.get();
-    arguments.starts = list.starts.get();
-    arguments.masks = list.masks.get();
+    arguments.entries = list->entries.get();
+    arguments.starts = list->starts.get();
+    arguments.masks = list->masks.get();
 
     std::array<void *, sizeof arguments / sizeof(uint32_t)> addresses{};
     auto *next = addresses.begin();
@@ -197,10 +212,16 @@ public:
                   addresses.data());
   }
 
+  int64_t bytes() const override {
+    const std::optional<Transposition> &copy = subject->transposition;
+    return list->bytes() + partials.size() + arrivals.size() +
+           (copy ? countMatrixBytes(subject->csr) + copy->positions.size() : 0);
+  }
+
 private:
   std::shared_ptr<const Subject> subject;
   int32_t variant;
-  WorkList list;
+  std::shared_ptr<const WorkList> list;
   LaunchShape launch{};
   Buffer partials, arrivals;
 };
@@ -208,21 +229,33 @@ private:
 
 std::unique_ptr<Plan>
 gpu::makeGeneratedPlan(CudaDevice &device, const ProductCall &call,
-                       std::shared_ptr<const Subject> subject, int32_t variant,
+                       const std::shared_ptr<Subject> &subject, int32_t variant,
                        Cutting cutting, bool forced) {
   const Shape &shape = call.strategy.variants[variant].shape;
-  std::optional<WorkList> list =
-      analyse(device, call, *subject, shape, cutting);
-  if (!list)
-    return nullptr;
+  if (splitsTiles(shape))
+    cutting.segment = countParts(subject->csr, shape, call, cutting.segment);
+  int32_t entries =
+      shape.family == Family::Stream || shape.family == Family::TensorTiles
+          ? shape.inFlight
+          : 0;
+  std::weak_ptr<const WorkList> &shared = subject->lists[{
+      static_cast<int32_t>(shape.family), shape.groups(), shape.batches,
+      shape.panel, entries, cutting.segment, cutting.byLength}];
+  std::shared_ptr<const WorkList> list = shared.lock();
+  if (!list) {
+    std::optional<WorkList> made = analyse(device, *subject, shape, cutting);
+    if (!made)
+      return nullptr;
+    shared = list = std::make_shared<const WorkList>(std::move(*made));
+  }
+
   // Rows are the last resort. A tiny matrix has room for the padding.
-  const SgpuCsr &csr = subject->csr;
-  int64_t matrixBytes = (csr.rows + csr.nnz) * bytesOf(csr.indexType) +
-                        csr.nnz * bytesOf(csr.valueType);
+  int64_t bytes =
+      list->bytes() + list->splitBlocks * countPartialBytes(shape, call);
   if (!forced && shape.family != Family::Rows &&
       shape.family != Family::SampledRows &&
-      list->bytes() > std::max<int64_t>(2 * matrixBytes, 1 << 16))
+      bytes > std::max<int64_t>(2 * countMatrixBytes(subject->csr), 1 << 16))
     return nullptr;
-  return std::make_unique<GeneratedPlan>(device, call, std::move(subject),
-                                         variant, std::move(*list));
+  return std::make_unique<GeneratedPlan>(device, call, subject, variant,
+                                         std::move(list));
 }

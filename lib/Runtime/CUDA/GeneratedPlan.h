@@ -7,6 +7,8 @@
 #include "Plan.h"
 #include "WorkLists.h"
 
+#include <map>
+
 namespace sgpu::gpu {
 
 /// The matrix as kernels see it: the call's own, or its transpose.
@@ -17,6 +19,11 @@ struct Subject {
   Structure structure;
   /// Its values are gathered anew in every call.
   std::optional<Transposition> transposition;
+  /// Estimated when first needed.
+  std::optional<Reuse> reuse;
+  /// The work lists in use, by all that they depend on. Calls with other widths
+  /// or layouts often want the same.
+  std::map<std::array<int32_t, 7>, std::weak_ptr<const WorkList>> lists;
 };
 
 /// The columns of the dense operands; for sddmm, K.
@@ -29,12 +36,17 @@ bool fitsKernels(const ProductCall &call);
 bool suits(const CudaDevice &device, const Shape &shape, const Subject &subject,
            const ProductCall &call);
 
+/// Whether a shape's segment is the number of blocks to aim for, not of
+/// entries.
+inline bool splitsTiles(const Shape &shape) {
+  return shape.family == Family::Tiles || shape.family == Family::TensorTiles;
+}
+
 /// Null if the analysis shows that the variant does not suit after all. Unless
 /// it is `forced`, that includes a plan of more than twice the matrix's bytes.
-/// For spmm's tiles, the segment is the number of blocks to aim for.
 std::unique_ptr<Plan> makeGeneratedPlan(CudaDevice &device,
                                         const ProductCall &call,
-                                        std::shared_ptr<const Subject> subject,
+                                        const std::shared_ptr<Subject> &subject,
                                         int32_t variant, Cutting cutting,
                                         bool forced);
 

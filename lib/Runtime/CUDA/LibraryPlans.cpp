@@ -16,6 +16,9 @@ namespace {
 /// functions of its product, whose arguments differ only in the last.
 template <typename Derived>
 class LibraryPlan : public Plan {
+public:
+  int64_t bytes() const override { return buffer.size(); }
+
 protected:
   explicit LibraryPlan(const ProductCall &call)
       : sparse(describe(call.sparse->csr)) {}
@@ -24,9 +27,9 @@ protected:
   void prepare(CudaDevice &device, const ProductCall &call, Size size,
                Preprocess preprocess) {
     auto &self = static_cast<Derived &>(*this);
-    size_t bytes = 0;
-    self.invoke(size, device, call, &bytes);
-    buffer = Buffer(device, static_cast<int64_t>(bytes));
+    size_t needed = 0;
+    self.invoke(size, device, call, &needed);
+    buffer = Buffer(device, static_cast<int64_t>(needed));
     self.invoke(preprocess, device, call, buffer.get());
   }
 
@@ -94,6 +97,10 @@ public:
     inner->run(device, substitute(call));
     if (c)
       c->write(device, call.second);
+  }
+
+  int64_t bytes() const override {
+    return inner->bytes() + (b ? b->bytes() : 0) + (c ? c->bytes() : 0);
   }
 
 private:

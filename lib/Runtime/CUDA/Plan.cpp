@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <list>
+#include <map>
 #include <tuple>
 
 using namespace sgpu;
@@ -31,15 +32,24 @@ public:
                               [&](const Entry &it) { return it.key == key; });
     if (found != entries.end()) {
       entries.splice(entries.begin(), entries, found);
+      found->captured = found->captured || device.isCapturing();
       return found->plan;
     }
     device.refuseCapture();
     entries.push_front(
         {key, device.shared_from_this(), selectPlan(device, call)});
-    if (entries.size() > capacity)
-      entries.pop_back();
-    return entries.front().plan;
+    std::shared_ptr<Plan> made = entries.front().plan;
+    if (entries.size() > capacity) {
+      auto oldest = std::find_if(entries.rbegin(), std::prev(entries.rend()),
+                                 [](const Entry &it) { return !it.captured; });
+      if (oldest->plan != made)
+        entries.erase(std::next(oldest).base());
+    }
+    return made;
   }
+
+  /// By device, and by whether the matrix is transposed.
+  std::map<std::pair<const Device *, bool>, std::weak_ptr<Subject>> subjects;
 
 private:
   static constexpr size_t capacity = 64;
@@ -49,11 +59,19 @@ private:
     /// Keeps another device from taking the address in the key.
     std::shared_ptr<Device> device;
     std::shared_ptr<Plan> plan;
+    /// A graph may replay it at any time, so it must stay.
+    bool captured = false;
   };
   /// The most recently used first.
   std::list<Entry> entries;
 };
 } // namespace
+
+std::weak_ptr<Subject> &gpu::getSubjectSlot(CudaDevice &device,
+                                            const ProductCall &call) {
+  return static_cast<PlanCache &>(*call.sparse->plans)
+      .subjects[{&device, call.sparseMode != SGPU_NON_TRANSPOSE}];
+}
 
 static void runPlanned(CudaDevice &device, const ProductCall &call) {
   std::shared_ptr<Plan> plan;

@@ -18,7 +18,15 @@ public:
   virtual ~Plan() = default;
   /// Neither allocates nor waits.
   virtual void run(CudaDevice &device, const ProductCall &call) = 0;
+  /// The device memory that it holds.
+  virtual int64_t bytes() const = 0;
 };
+
+struct Subject;
+/// Where the plans of a matrix in one context find the analysis that they
+/// share. Only for while a plan is being made.
+std::weak_ptr<Subject> &getSubjectSlot(CudaDevice &device,
+                                       const ProductCall &call);
 
 /// A plan that has yet to be made.
 struct Candidate {

@@ -15,7 +15,7 @@ using namespace sgpu::gpu;
 namespace {
 class Ranker {
 public:
-  Ranker(CudaDevice &device, const ProductCall &call, const Subject &subject)
+  Ranker(CudaDevice &device, const ProductCall &call, Subject &subject)
       : device(device), call(call), csr(subject.csr),
         longest(subject.structure.longestRow),
         mean(static_cast<double>(csr.nnz) / static_cast<double>(csr.rows)),
@@ -23,8 +23,10 @@ public:
         half(bytesOf(call.first.type) == 2), tiny(csr.nnz < 250'000),
         big(csr.nnz > 1'500'000),
         dense(!tiny && mean > 0.05 * static_cast<double>(csr.cols)) {
-    if (call.product != Product::SpMV && !tiny && subject.structure.sorted)
-      reuse = estimateReuse(device, Pattern::of(csr));
+    if (call.product != Product::SpMV && !tiny && subject.structure.sorted &&
+        !subject.reuse)
+      subject.reuse = estimateReuse(device, Pattern::of(csr));
+    reuse = subject.reuse.value_or(Reuse());
   }
 
   /// Lower is better. A family that the statistics favour is below 0.
@@ -69,7 +71,7 @@ public:
       if (call.product == Product::SpMV)
         return {shape.lanes == 32 ? 512 : 4 * shape.lanes, true};
       if (big)
-        return {longest > 256 ? 1024 : 256, !even};
+        return {longSegment(), !even};
       return {minute ? 8
               : tiny ? 16
                      : 64,
@@ -152,6 +154,15 @@ private:
     return distance((n + slice - 1) / slice * slice, n);
   }
 
+  /// As long as it can be while uneven rows still give every lane some items.
+  int32_t longSegment() const {
+    int32_t segment = longest > 256 ? 1024 : 256;
+    while (segment > 64 && static_cast<double>(longest) > 2 * mean &&
+           csr.nnz * pieces < int64_t(segment) * 130'000)
+      segment /= 2;
+    return segment;
+  }
+
   int32_t spmvLanes() const {
     return mean >= 256 && csr.rows >= 256 ? 32 : mean >= 32 ? 16 : 4;
   }
@@ -186,11 +197,6 @@ private:
 };
 } // namespace
 
-/// Whether a shape's segment counts blocks, not entries.
-static bool splitsTiles(const Shape &shape) {
-  return shape.family == Family::Tiles || shape.family == Family::TensorTiles;
-}
-
 /// The usual cutting first, and then the others that a variant can run with.
 static std::vector<Cutting> listCuttings(const Shape &shape, Cutting usual) {
   std::vector<Cutting> all = {usual};
@@ -209,7 +215,10 @@ Ranking gpu::rankGeneratedKernels(CudaDevice &device, const ProductCall &call) {
   Ranking ranking;
   if (call.strategy.numVariants == 0 || !fitsKernels(call))
     return ranking;
-  auto subject = std::make_shared<const Subject>(device, call);
+  std::weak_ptr<Subject> &slot = getSubjectSlot(device, call);
+  std::shared_ptr<Subject> subject = slot.lock();
+  if (!subject)
+    slot = subject = std::make_shared<Subject>(device, call);
   Ranker ranker(device, call, *subject);
   ranking.statistics = ranker.describe();
   ranking.favoursLibrary = ranker.favoursLibrary();

@@ -32,16 +32,30 @@ static Ranking listCandidates(CudaDevice &device, const ProductCall &call) {
   return ranking;
 }
 
-/// Makes the first candidate that turns out to take the matrix.
-static Choice takeFirst(const std::vector<Candidate> &candidates) {
+/// Makes the first candidate that turns out to take the matrix. If none does,
+/// the first failure is the reason.
+static Choice takeFirst(CudaDevice &device, const ProductCall &call,
+                        const std::vector<Candidate> &candidates) {
   std::string_view declined;
+  std::exception_ptr firstFailure;
   for (const Candidate &candidate : candidates) {
     if (candidate.variant == declined)
       continue;
-    if (std::unique_ptr<Plan> plan = candidate.make())
-      return {std::move(plan), candidate.name, {}};
     declined = candidate.variant;
+    try {
+      if (std::unique_ptr<Plan> plan = candidate.make())
+        return {std::move(plan), candidate.name, {}};
+    } catch (const Failure &failure) {
+      if (failure.status == SGPU_DEVICE_FAILURE)
+        throw;
+      device.note(nameOf(call.product), ": passed over ", candidate.name, ": ",
+                  failure.what());
+      if (!firstFailure)
+        firstFailure = std::current_exception();
+    }
   }
+  if (firstFailure)
+    std::rethrow_exception(firstFailure);
   return {};
 }
 
@@ -55,10 +69,12 @@ std::unique_ptr<Plan> gpu::selectPlan(CudaDevice &device,
       ranking.candidates.size() > 1)
     choice = tune(device, call, ranking.candidates);
   if (!choice.plan) {
-    choice = takeFirst(ranking.candidates);
+    choice = takeFirst(device, call, ranking.candidates);
     choice.reason = strategy.kernel || ranking.statistics.empty()
                         ? "as asked"
                         : "for " + ranking.statistics;
+    if (choice.plan)
+      choice.reason += concat("; a plan of ", choice.plan->bytes(), " bytes");
   }
   if (choice.plan) {
     device.note(nameOf(call.product), ": ", choice.name, " (", choice.reason,
