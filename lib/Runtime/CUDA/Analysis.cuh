@@ -51,27 +51,6 @@ inline __device__ int32_t lengthOf(const Item &item) {
                               ((1 << Item::lengthBits) - 1));
 }
 
-/// The first position in [low, high) whose element is not below `value`.
-template <typename Elements, typename V>
-__device__ int32_t lowerBound(Elements elements, int32_t low, int32_t high,
-                              V value) {
-  while (low < high) {
-    int32_t middle = low + (high - low) / 2;
-    if (elements[middle] < value)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low;
-}
-
-/// The last of `count` ranges, given by their starts, that begins at or before
-/// `position`.
-template <typename Starts>
-__device__ int32_t rangeOf(Starts starts, int32_t count, int32_t position) {
-  return lowerBound(starts, 0, count, position + 1) - 1;
-}
-
 /// Where `column` is, or would be, in a sorted row.
 inline __device__ int32_t findColumn(const Pattern &pattern, int32_t row,
                                      int32_t column) {

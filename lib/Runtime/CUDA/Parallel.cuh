@@ -37,24 +37,25 @@ void runCub(CudaDevice &device, Algorithm algorithm) {
   check(algorithm(scratch.get(), bytes), "analysing the matrix");
 }
 
-/// How many of the `count` ascending elements are less than `value`.
-template <typename T, typename V>
-__device__ int64_t countBelow(const T *elements, int64_t count, V value) {
-  int64_t low = 0;
-  while (low < count) {
-    int64_t middle = low + (count - low) / 2;
+/// The first position in [low, high) whose element is not below `value`.
+template <typename Elements, typename Position, typename V>
+__device__ Position lowerBound(Elements elements, Position low, Position high,
+                               V value) {
+  while (low < high) {
+    Position middle = low + (high - low) / 2;
     if (elements[middle] < value)
       low = middle + 1;
     else
-      count = middle;
+      high = middle;
   }
   return low;
 }
 
-/// The row that holds the entry at `position`.
-template <typename Index>
-__device__ int64_t rowOf(const Index *offsets, int64_t rows, int64_t position) {
-  return countBelow(offsets, rows, position + 1) - 1;
+/// The last of `count` ranges, given by their starts, that begins at or before
+/// `position`.
+template <typename Starts, typename Position>
+__device__ Position rangeOf(Starts starts, Position count, Position position) {
+  return lowerBound(starts, Position(0), count, position + 1) - 1;
 }
 
 /// The bits that tell apart the numbers below `limit`.

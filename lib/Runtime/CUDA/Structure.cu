@@ -97,12 +97,13 @@ static void sortByColumn(CudaDevice &device, const SgpuCsr from,
   });
   using Signed = std::make_signed_t<Index>;
   forEach(device, from.nnz, [=] __device__(int64_t at) {
-    rows[at] = static_cast<Index>(rowOf(
-        static_cast<const Signed *>(from.offsets), from.rows, positions[at]));
+    rows[at] = static_cast<Index>(
+        rangeOf(static_cast<const Signed *>(from.offsets), from.rows,
+                static_cast<int64_t>(positions[at])));
   });
   forEach(device, to.rows + 1, [=] __device__(int64_t column) {
     static_cast<Index *>(to.offsets)[column] = static_cast<Index>(
-        countBelow(sorted, from.nnz, static_cast<Index>(column)));
+        lowerBound(sorted, int64_t(0), from.nnz, static_cast<Index>(column)));
   });
 }
 
