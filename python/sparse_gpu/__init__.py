@@ -5,6 +5,7 @@ from sparse_gpu.array import Array
 from sparse_gpu.device import Device
 from sparse_gpu.errors import CompileError, DeviceError, Error, InputError
 from sparse_gpu.matrix import Matrix
+from sparse_gpu.products import asmatrix
 from sparse_gpu.program import Program, compile
 
 __version__ = _build_info.VERSION
@@ -19,5 +20,6 @@ __all__ = [
     "InputError",
     "Matrix",
     "Program",
+    "asmatrix",
     "compile",
 ]

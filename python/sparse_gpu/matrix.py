@@ -14,10 +14,10 @@ from sparse_gpu.errors import InputError
 _RUNTIME_TYPES = ("f16", "bf16", "f32", "f64", "complex<f32>", "complex<f64>", "i8", "i32", "i64")
 
 
-def runtime_type(dtype: np.dtype) -> int:
+def runtime_type(dtype: np.dtype, role: str = "elements") -> int:
     element = element_of(dtype)
-    if element not in _RUNTIME_TYPES:
-        raise InputError(f"a matrix cannot have {element} elements")
+    if element not in (_RUNTIME_TYPES[:-1] if role == "elements" else ("i32", "i64")):
+        raise InputError(f"a matrix cannot have {element} {role}")
     return _RUNTIME_TYPES.index(element)
 
 
@@ -30,7 +30,7 @@ class Matrix:
     def __init__(
         self, device: Device, handle: int, dtype: np.dtype, index_dtype: np.dtype, owner: object
     ) -> None:
-        """Wraps a runtime descriptor. Users call `from_csr` or `upload`."""
+        """Wraps a runtime descriptor. Users call `asmatrix` or `from_csr`."""
         rows, cols, nnz, offsets, columns, values = device.context.get_csr(handle)
         self.device = device
         self.handle = handle
@@ -45,6 +45,11 @@ class Matrix:
             f"<sparse_gpu.Matrix {self.shape} {self.values.dtype}, "
             f"{self.nnz} entries on {self.device.kind}>"
         )
+
+    def __matmul__(self, other: object) -> Any:
+        from sparse_gpu.products import multiply  # That module builds on this one.
+
+        return multiply(self, other)
 
     @staticmethod
     def from_csr(
@@ -71,7 +76,7 @@ class Matrix:
             raise InputError(f"there are {indices.shape[0]} columns but {entries.shape[0]} values")
         descriptor = device.context.create_csr(
             runtime_type(entries.dtype),
-            runtime_type(starts.dtype),
+            runtime_type(starts.dtype, "indices"),
             rows,
             cols,
             entries.shape[0],
