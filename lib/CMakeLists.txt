@@ -6,8 +6,11 @@ sparse_gpu_library(SparseGPUIR
   IR/Dialect.cpp
   IR/DotOps.cpp
   IR/ProductOps.cpp
+  IR/SparsityProto.cpp
   IR/SpGEMMOps.cpp
   IR/Types.cpp)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+target_include_directories(SparseGPUIR SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})
 
 sparse_gpu_library(SparseGPUAnalysis
   Analysis/BufferUses.cpp
@@ -16,6 +19,7 @@ sparse_gpu_library(SparseGPUAnalysis
 sparse_gpu_library(SparseGPUTransforms
   Transforms/BufferizableOpInterfaceImpl.cpp
   Transforms/Bufferize.cpp
+  Transforms/Check.cpp
   Transforms/PlaceBuffers.cpp
   Transforms/RequireShapes.cpp
   Transforms/Select.cpp

@@ -1,7 +1,8 @@
 # lit, bound to this build: `build/test/lit -sv test/IR`.
 file(GENERATE OUTPUT lit CONTENT "#!/bin/sh
 exec '${LLVM_TOOLS_BINARY_DIR}/lit' --param 'build=${PROJECT_BINARY_DIR}' \\
-  --param 'llvm=${LLVM_TOOLS_BINARY_DIR}' \"$@\"
+  --param 'llvm=${LLVM_TOOLS_BINARY_DIR}' --param 'cxx=${CMAKE_CXX_COMPILER}' \\
+  --param 'includes=${LLVM_INCLUDE_DIRS};${MLIR_INCLUDE_DIRS}' \"$@\"
 " FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
 
 find_package(GTest CONFIG)
@@ -12,7 +13,9 @@ endif()
 add_executable(sparse-gpu-unit-tests
   Unit/BuildersTest.cpp
   Unit/CompilerTest.cpp
-  Unit/RuntimeTest.cpp)
+  Unit/NamedBuildersTest.cpp
+  Unit/RuntimeTest.cpp
+  Unit/SparsityProtoTest.cpp)
 target_link_libraries(sparse-gpu-unit-tests PRIVATE
   SparseGPU SparseGPUIR MLIR LLVM GTest::gmock_main)
 set_target_properties(sparse-gpu-unit-tests PROPERTIES

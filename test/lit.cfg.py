@@ -1,5 +1,6 @@
-"""The lit suite. build/test/lit passes the parameters `build` and `llvm` (its tools' folder)."""
+"""The lit suite. build/test/lit passes its parameters; `llvm` is the folder of LLVM's tools."""
 
+import shlex
 import shutil
 from pathlib import Path
 
@@ -21,7 +22,10 @@ config.environment["CUDA_VISIBLE_DEVICES"] = ""
 
 libraries = [build / "lib/libSparseGPURuntime.so"]
 libraries += [llvm.parent / f"lib/libmlir_{name}_utils.so" for name in ("runner", "c_runner")]
+includes = [source.parent / "include", build / "include", *lit_config.params["includes"].split(";")]
+compiler = [lit_config.params["cxx"], "-std=c++17", *(f"-I{folder}" for folder in includes)]
 config.substitutions += [
+    ("%{cxx}", shlex.join(compiler)),
     ("%{host}", "sparse-gpu-opt --sparse-gpu-pipeline=device=host"),
     (
         "%{run}",

@@ -10,3 +10,9 @@ add_executable(sparse-gpu-support-tables SupportTables.cpp)
 target_include_directories(sparse-gpu-support-tables PRIVATE ${PROJECT_SOURCE_DIR}/include)
 set_target_properties(sparse-gpu-support-tables PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+add_executable(sparse-gpu-builder-gen BuilderGen.cpp)
+target_link_libraries(sparse-gpu-builder-gen PRIVATE
+  SparseGPUHeaders MLIRTableGen LLVMTableGen)
+set_target_properties(sparse-gpu-builder-gen PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

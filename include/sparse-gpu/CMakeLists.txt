@@ -22,6 +22,13 @@ sparse_gpu_tablegen(SparseGPUTransformsIncGen Transforms/Passes.td
 sparse_gpu_tablegen(SparseGPUConversionIncGen Conversion/Passes.td
   Conversion/Passes.h.inc "-gen-pass-decls -name SparseGPUConversion")
 
-add_custom_target(SparseGPUGeneratedHeaders DEPENDS
+file(GLOB definitions CONFIGURE_DEPENDS IR/*.td)
+list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE mlir_includes)
+add_custom_command(OUTPUT IR/Builders.h.inc
+  COMMAND sparse-gpu-builder-gen -I${PROJECT_SOURCE_DIR}/include ${mlir_includes}
+    ${CMAKE_CURRENT_SOURCE_DIR}/IR/Ops.td -o IR/Builders.h.inc
+  DEPENDS sparse-gpu-builder-gen ${definitions})
+
+add_custom_target(SparseGPUGeneratedHeaders DEPENDS IR/Builders.h.inc
   SparseGPUOpsIncGen SparseGPUEnumsIncGen SparseGPUInterfacesIncGen
   SparseGPUTransformsIncGen SparseGPUConversionIncGen)

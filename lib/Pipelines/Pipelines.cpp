@@ -39,6 +39,7 @@ llvm::cl::ValuesClass sparse_gpu::getChipValues() {
 
 void sparse_gpu::buildPreparationPipeline(OpPassManager &pm,
                                           const PipelineOptions &options) {
+  pm.addPass(createSparseGPUCheckPass());
   pm.addPass(createSparseGPUSelectPass(
       {options.device, options.backend, options.explain}));
   pm.addPass(createConvertElementwiseToLinalgPass());

@@ -1,41 +1,11 @@
 //===- BuildersTest.cpp - The ops' short C++ builders ---------------------===//
 
-#include "mlir/AsmParser/AsmParser.h"
-#include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/IR/Verifier.h"
-#include "sparse-gpu/IR/SparseGPU.h"
-
-#include <gtest/gtest.h>
+#include "IRTest.h"
 
 using namespace mlir;
 using namespace mlir::sparse_gpu;
 
-namespace {
-/// What a test builds must verify.
-struct Builders : testing::Test {
-  Builders() {
-    context.loadDialect<arith::ArithDialect, SparseGPUDialect>();
-    b.setInsertionPointToEnd(module->getBody());
-  }
-  ~Builders() override { EXPECT_TRUE(succeeded(verify(*module))); }
-
-  Type type(const std::string &text) { return parseType(text, &context); }
-  Value value(const std::string &text) {
-    return UnrealizedConversionCastOp::create(b, type(text), ValueRange())
-        .getResult(0);
-  }
-  static std::string csr(const std::string &shape) {
-    return "!sparse_gpu.sp_mat<" + shape + "xf32, csr, i64>";
-  }
-  Value dense(const std::string &shape) {
-    return value("!sparse_gpu.dn_mat<" + shape + "xf32>");
-  }
-
-  MLIRContext context{MLIRContext::Threading::DISABLED};
-  ImplicitLocOpBuilder b{UnknownLoc::get(&context), &context};
-  OwningOpRef<ModuleOp> module = ModuleOp::create(b.getLoc());
-};
-} // namespace
+using Builders = IRTest;
 
 TEST_F(Builders, CreateCsrTakesConstantSizesIntoItsType) {
   Value indices = value("memref<?xi64>"), values = value("memref<?xf32>");

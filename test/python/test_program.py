@@ -205,8 +205,8 @@ def test_the_host_refuses_a_users_kernel():
         "gpu.dealloc %v : !V",
         "sparse_gpu.set_csr_pointers %a, %i, %i, %v : !A, memref<?xi32>, memref<?xi32>, !V",
         """%c = sparse_gpu.spgemm %a, %a<transpose> : !A, !A -> !A
-        sparse_gpu.destroy_sp_mat %c : !A
-        sparse_gpu.destroy_sp_mat %c : !A""",
+        %size:3 = sparse_gpu.spmat_get_size %a : !A
+        affine.for %row = 0 to %size#0 { sparse_gpu.destroy_sp_mat %c : !A }""",
     ],
     ids=["destroy", "dealloc", "set_csr_pointers", "destroy twice"],
 )
@@ -301,8 +301,8 @@ func.func @main(%offsets: memref<3xi32>, %columns: memref<4xi32>, %values: memre
   %two = arith.constant 2 : index
   %s = sparse_gpu.create_csr %two, %two, %offsets, %columns, %values
       : memref<3xi32>, memref<4xi32>, memref<4xf32> -> !A
-  %square = memref.expand_shape %values [[0, 1]] output_shape [2, 2]
-      : memref<4xf32> into memref<2x2xf32>
+  %square = memref.reinterpret_cast %values to offset: [0], sizes: [2, 2], strides: [2, 1]
+      : memref<4xf32> to memref<2x2xf32>
   %x = sparse_gpu.create_dn_mat %square : memref<2x2xf32> -> !D
   sparse_gpu.sddmm %x, %x, %s : !D, !D, !A
   return

@@ -114,11 +114,15 @@ def test_bad_factors(variant, example):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("kind<work_estimation>", "kind<compute>", "is work estimation, not compute"),
-        ("kind<compute>", "kind<work_estimation>", "is compute, not work estimation"),
+        ("%size1, %buffer1", "%zero, %buffer1", "is work estimation, not compute"),
+        (r"(%buffer2\s+kind)<compute>", r"\1<work_estimation>", "is compute, not work estimation"),
         ("%size2, %buffer2", "%zero, %buffer2", "is compute, not copy"),
         ("%size1, %buffer1", "%size1, %none", "but the buffer holds 0 bytes"),
-        (r"(  sparse_gpu.spgemm_copy.*\n)", r"\1\1", "this SpGEMM has finished"),
+        (
+            r"(  sparse_gpu.spgemm_copy.*\n)",
+            r"scf.for %i = %zero to %m1 step %one { \1 }",
+            "this SpGEMM has finished",
+        ),
         (r"  sparse_gpu.spgemm_copy.*\n", "", "never copied"),
         (r"  sparse_gpu.set_csr_pointers.*\n.*\n", "", "give it larger ones with set_csr_pointers"),
         ("spgemm_copy %desc, %a, %b", "spgemm_copy %desc, %b, %a", "the same matrices and modes"),

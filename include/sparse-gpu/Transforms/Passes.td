@@ -24,6 +24,18 @@ def SparseGPUBufferizePass : Pass<"sparse-gpu-bufferize", "ModuleOp"> {
                            "::mlir::scf::SCFDialect"];
 }
 
+def SparseGPUCheckPass : Pass<"sparse-gpu-check"> {
+  let summary = "Refuse faults that span several ops";
+  let description = [{
+    Reports the use of a descriptor after it is destroyed, a second destruction,
+    SpGEMM steps out of order, and a product whose output is the memref of an
+    input.
+
+    It reports only a fault that happens on every path to the op, within one
+    function, so it never refuses a right program.
+  }];
+}
+
 def SparseGPUPlaceBuffersPass : Pass<"sparse-gpu-place-buffers", "ModuleOp"> {
   let summary = "Put each buffer in the memory where it is used";
   let description = [{

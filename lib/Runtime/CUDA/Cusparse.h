@@ -45,6 +45,7 @@ struct Cusparse {
   static const Cusparse &get();
 
 #define SGPU_DECLARE(name) decltype(&cusparse##name) name;
+  // NOLINTNEXTLINE(readability-identifier-naming): these are cuSPARSE's names.
   SGPU_CUSPARSE_FUNCTIONS(SGPU_DECLARE)
 #undef SGPU_DECLARE
 };

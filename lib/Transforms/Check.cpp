@@ -1,0 +1,165 @@
+//===- Check.cpp - Faults that span several ops ---------------------------===//
+//
+// Only what is certain is reported: the fault happens on every path to the op.
+//
+//===----------------------------------------------------------------------===//
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/Interfaces/LoopLikeInterface.h"
+#include "sparse-gpu/IR/SparseGPU.h"
+#include "sparse-gpu/Transforms/Passes.h"
+
+namespace mlir::sparse_gpu {
+#define GEN_PASS_DEF_SPARSEGPUCHECKPASS
+#include "sparse-gpu/Transforms/Passes.h.inc"
+} // namespace mlir::sparse_gpu
+
+using namespace mlir;
+using namespace mlir::sparse_gpu;
+
+/// The memref of which this one is a view with all the same elements.
+static Value getWhole(Value memref) {
+  while (isa_and_present<memref::CastOp, memref::CollapseShapeOp,
+                         memref::ExpandShapeOp, memref::TransposeOp>(
+      memref.getDefiningOp()))
+    memref = memref.getDefiningOp()->getOperand(0);
+  return memref;
+}
+
+/// Whether only the ops in sight can change what a descriptor stands for.
+static bool staysInSight(Value descriptor) {
+  return llvm::all_of(descriptor.getUsers(), [](Operation *user) {
+    return isa_and_present<SparseGPUDialect>(user->getDialect()) &&
+           !isa<SetCsrPointersOp>(user);
+  });
+}
+
+static bool isStep(Operation *op, SpGEMMKind kind) {
+  auto step = dyn_cast<SpGEMMWorkEstimationOrComputeOp>(op);
+  return step && step.getKind() == kind;
+}
+
+namespace {
+class Checker {
+public:
+  explicit Checker(DominanceInfo &dominance) : dominance(dominance) {}
+
+  LogicalResult check(Operation *root) {
+    root->walk([&](Operation *op) {
+      if (isa<DestroySpMatOp, DestroyDnMatOp, DestroyDnVecOp,
+              SpGEMMDestroyDescrOp>(op))
+        checkDestruction(op);
+      else if (auto create = dyn_cast<SpGEMMCreateDescrOp>(op))
+        checkSteps(create.getDesc());
+      else if (auto product = dyn_cast<ProductOpInterface>(op))
+        checkAliases(op, product.getDescriptors());
+      else if (auto dot = dyn_cast<DotIntoOp>(op))
+        checkAliases(op, {dot.getLhs(), dot.getRhs(), dot.getOut()});
+    });
+    return failure(found);
+  }
+
+private:
+  void report(Operation *op, const Twine &fault, Location cause,
+              const Twine &note) {
+    op->emitOpError(fault).attachNote(cause) << note;
+    found = true;
+  }
+
+  bool precedes(Operation *first, Operation *second) const {
+    return dominance.properlyDominates(first, second, /*enclosingOpOk=*/false);
+  }
+
+  void checkDestruction(Operation *destroy) {
+    Value descriptor = destroy->getOperands().back();
+    if (reported.contains(descriptor))
+      return;
+    Operation *first = nullptr;
+    for (Operation *user : descriptor.getUsers())
+      if (precedes(destroy, user) && (!first || precedes(user, first)))
+        first = user;
+    if (first) {
+      reported.insert(descriptor);
+      return report(first,
+                    first->getName() == destroy->getName()
+                        ? "destroys a descriptor twice"
+                        : "uses a descriptor after it is destroyed",
+                    destroy->getLoc(), "it is destroyed here");
+    }
+
+    auto loop = dyn_cast<LoopLikeOpInterface>(destroy->getParentOp());
+    if (!loop || !loop.isDefinedOutsideOfLoop(descriptor))
+      return;
+    if (std::optional<APInt> trips = loop.getStaticTripCount();
+        trips && trips->ugt(1))
+      report(destroy, "destroys a descriptor in every iteration",
+             descriptor.getLoc(), "it is created once, outside the loop");
+  }
+
+  void checkSteps(Value descr) {
+    if (!staysInSight(descr))
+      return;
+    auto users = llvm::to_vector(descr.getUsers());
+    for (Operation *step : llvm::reverse(users)) {
+      bool copies = isa<SpGEMMCopyOp>(step);
+      if (isa<SpGEMMDestroyDescrOp>(step))
+        continue;
+      auto *copy = llvm::find_if(users, [&](Operation *other) {
+        return isa<SpGEMMCopyOp>(other) && precedes(other, step);
+      });
+      if (copy != users.end())
+        return report(step, "comes after the SpGEMM has finished",
+                      (*copy)->getLoc(), "its result is copied here");
+
+      SpGEMMKind needed =
+          copies ? SpGEMMKind::Compute : SpGEMMKind::WorkEstimation;
+      if ((copies || isStep(step, SpGEMMKind::Compute)) &&
+          llvm::none_of(users, [&](Operation *other) {
+            return isStep(other, needed) && !precedes(step, other);
+          }))
+        return report(step,
+                      "comes before the SpGEMM's " +
+                          stringifySpGEMMKind(needed) + " step",
+                      descr.getLoc(), "the SpGEMM starts here");
+    }
+  }
+
+  /// The memref that holds the elements of a descriptor or memref, if known.
+  Value getMemory(Value operand) {
+    auto [entry, isNew] = memories.try_emplace(operand);
+    if (!isNew)
+      return entry->second;
+    Operation *creator = operand.getDefiningOp();
+    if (isa<MemRefType>(operand.getType()))
+      entry->second = getWhole(operand);
+    else if (isa_and_present<CreateDnMatOp, CreateDnVecOp>(creator) ||
+             (isa_and_present<CreateCsrOp>(creator) && staysInSight(operand)))
+      entry->second = getWhole(creator->getOperands().back());
+    return entry->second;
+  }
+
+  void checkAliases(Operation *op, std::array<Value, 3> operands) {
+    Value output = getMemory(operands[2]);
+    auto type = output ? dyn_cast<MemRefType>(output.getType()) : nullptr;
+    if (!type || llvm::is_contained(type.getShape(), 0))
+      return;
+    if (output == getMemory(operands[0]) || output == getMemory(operands[1]))
+      report(op, "writes its result over an input", output.getLoc(),
+             "both are this memref");
+  }
+
+  DominanceInfo &dominance;
+  DenseMap<Value, Value> memories;
+  DenseSet<Value> reported;
+  bool found = false;
+};
+
+struct CheckPass : sparse_gpu::impl::SparseGPUCheckPassBase<CheckPass> {
+  void runOnOperation() override {
+    if (failed(Checker(getAnalysis<DominanceInfo>()).check(getOperation())))
+      return signalPassFailure();
+    markAllAnalysesPreserved();
+  }
+};
+} // namespace
