@@ -258,7 +258,7 @@ static void launch(Emitter &host, const Tile &tile, const DotViews &views,
                          FlatSymbolRefAttr::get(module.getContext(), name)),
       gpu::KernelDim3{countBlocks(tile, views.c).to(index), one, one},
       gpu::KernelDim3{host.constant(index, tile.threads()), one, one},
-      host.i32(2 * tile.stages * tile.stageSize()).value, arguments);
+      host.i32(int64_t(2) * tile.stages * tile.stageSize()).value, arguments);
 }
 
 static void launchFirstSuitable(Emitter &host, ArrayRef<Tile> choices,

@@ -79,7 +79,7 @@ private:
 /// pairs.
 struct Transfer {
   Transfer(Pointer pointer, size_t count, Access access) {
-    unsigned bytes = getByteSize(pointer.element);
+    size_t bytes = getByteSize(pointer.element);
     perWord = bytes == 2 && count > 1 ? 2 : 1;
     words = count / perWord;
     word = IntegerType::get(pointer.element.getContext(), 8 * bytes * perWord);

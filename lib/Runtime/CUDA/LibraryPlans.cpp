@@ -19,7 +19,9 @@ class LibraryPlan : public Plan {
 public:
   int64_t bytes() const override { return buffer.size(); }
 
-protected:
+private:
+  friend Derived;
+
   explicit LibraryPlan(const ProductCall &call)
       : sparse(describe(call.sparse->csr)) {}
 
