@@ -86,6 +86,7 @@ def test_layouts(device, product, family):
         check_patterns(product, device, family, some("hubs"), 33, ("unaligned",) * 3)
 
 
+@pytest.mark.large
 @families(lambda op, family: op == "spmm" or (op, family) == ("sddmm", "rows"), FIRST_TWO)
 def test_every_width(device, product, family):
     step = 16 // {"f32": 4, "f16": 2}[product.operands] if family in PICKY else 1
