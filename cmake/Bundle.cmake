@@ -10,7 +10,7 @@ add_library(SparseGPUStandalone SHARED EXCLUDE_FROM_ALL)
 target_link_libraries(SparseGPUStandalone PRIVATE
   SparseGPUCAPIObjects "$<LINK_GROUP:RESCAN,${archives}>" z zstd)
 target_link_options(SparseGPUStandalone PRIVATE LINKER:--gc-sections,--strip-all)
-sparse_gpu_export_c_abi_only(SparseGPUStandalone)
+sparse_gpu_limit_exports(SparseGPUStandalone c-abi.map)
 set_target_properties(SparseGPUStandalone PROPERTIES
   OUTPUT_NAME SparseGPU
   LIBRARY_OUTPUT_DIRECTORY ${staging}

@@ -1,9 +1,9 @@
 # Functions that the project's CMakeLists share.
 
-# Makes a shared library export our C functions and nothing else, so that it can
-# share a process with another LLVM or CUDA runtime.
-function(sparse_gpu_export_c_abi_only target)
-  set(script ${PROJECT_SOURCE_DIR}/cmake/c-abi.map)
+# Makes a shared library export only what a version script in this folder lists,
+# so that it can share a process with another LLVM or CUDA runtime.
+function(sparse_gpu_limit_exports target map)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/${map})
   target_link_options(${target} PRIVATE LINKER:--version-script=${script} LINKER:-z,defs)
   set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${script})
 endfunction()

@@ -69,4 +69,4 @@ target_link_libraries(SparseGPUCAPIObjects PUBLIC SparseGPUCompiler)
 # The compiler behind its C API, on the shared MLIR.
 add_library(SparseGPU SHARED)
 target_link_libraries(SparseGPU PRIVATE SparseGPUCAPIObjects MLIR LLVM PUBLIC SparseGPURuntime)
-sparse_gpu_export_c_abi_only(SparseGPU)
+sparse_gpu_limit_exports(SparseGPU c-abi-and-type-ids.map)

@@ -13,7 +13,7 @@ add_library(SparseGPURuntime SHARED
   Host/SpGEMM.cpp)
 target_include_directories(SparseGPURuntime PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(SparseGPURuntime PRIVATE Eigen3::Eigen)
-sparse_gpu_export_c_abi_only(SparseGPURuntime)
+sparse_gpu_limit_exports(SparseGPURuntime c-abi.map)
 
 if(SPARSE_GPU_WITH_CUDA)
   find_package(CUDAToolkit 13.0 REQUIRED)

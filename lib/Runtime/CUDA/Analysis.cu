@@ -46,7 +46,7 @@ Reuse gpu::estimateReuse(CudaDevice &device, const Pattern &pattern) {
   Array<int32_t> totals(device, 2);
   int32_t *shares = totals.data();
   device.clear(shares, totals.buffer.size());
-  forEach(device, 16 * samples, [=] __device__(int32_t thread) {
+  forEach(device, int64_t(16) * samples, [=] __device__(int32_t thread) {
     auto at = static_cast<int32_t>(mix(thread / 16 + 1) % pattern.nnz);
     int32_t row = rangeOf(pattern.offsets, pattern.rows, at);
     int32_t other = row / 16 * 16 + thread % 16;

@@ -61,7 +61,7 @@ WorkList gpu::planTiles(CudaDevice &device, const Pattern &pattern,
   forEach(device, list.blocks, [=] __device__(int32_t block) {
     // The sort keeps the entries of a block of rows in that block's range.
     int32_t tileRow = block / parts, part = block % parts;
-    int32_t first = ranks[pattern.offsets[tileRow * tileSize]];
+    int32_t first = ranks[pattern.offsets[int64_t(tileRow) * tileSize]];
     int32_t all =
         ranks[pattern.offsets[min((tileRow + 1) * tileSize, pattern.rows)]] -
         first;
@@ -88,8 +88,9 @@ WorkList gpu::planPanels(CudaDevice &device, const Pattern &pattern,
   const uint32_t *order = sorted.order.data();
 
   WorkList list;
-  auto *rows = allocateInto<int32_t>(device, list.entries, down * groups);
-  forEach(device, down * groups, [=] __device__(int32_t slot) {
+  auto *rows =
+      allocateInto<int32_t>(device, list.entries, int64_t(down) * groups);
+  forEach(device, int64_t(down) * groups, [=] __device__(int32_t slot) {
     rows[slot] = slot < pattern.rows ? static_cast<int32_t>(order[slot]) : -1;
   });
   int64_t count = int64_t(down) * (panels + 1) * groups;
