@@ -127,6 +127,7 @@ struct Context {
   template <typename T>
   Resource adopt(T *object, SgpuStatus (*destroy)(SgpuContext *, T *)) const {
     return {std::shared_ptr<T>(object, [owner = shared, destroy](T *dead) {
+      nb::gil_scoped_release unlocked;
       std::lock_guard lock(owner->mutex);
       destroy(owner->raw.get(), dead);
     })};

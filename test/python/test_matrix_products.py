@@ -5,6 +5,7 @@ Small integers keep every sum exact, and one width keeps the programs few.
 
 import copy
 import threading
+import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -289,3 +290,27 @@ def test_the_gil_is_released(host):
         if (400, 0) in seen:
             return
     pytest.fail("no Python code ran during the product")
+
+
+def test_a_free_that_waits_for_a_product_releases_the_gil(host):
+    a = asmatrix(scipy.sparse.csr_array(np.ones((400, 400), "f4")), device=host)
+    b, out = np.ones((400, 256), "f4"), np.empty((400, 256), "f4")
+    sparse_gpu.spmm(a, b, out=out)
+
+    def watch(freeing):
+        freeing.wait()
+        return out.item(-1)
+
+    with ThreadPoolExecutor(2) as pool:
+        for _ in range(20):
+            out[...] = 0
+            array, freeing = sparse_gpu.Array.upload(b, host), threading.Event()
+            seen, product = pool.submit(watch, freeing), pool.submit(sparse_gpu.spmm, a, b, out=out)
+            while out.item(0) == 0 and not product.done():
+                time.sleep(0)
+            freeing.set()
+            del array
+            product.result()
+            if seen.result() == 0:
+                return
+    pytest.fail("no Python code ran while the free waited")
