@@ -156,13 +156,14 @@ def test_every_kernel(gpu, types):
 def test_the_library(library, types):
     program = compiled(packed_dot(types), library, "library")
     library.take_notes()
-    cases = [((128, 64, 256), "column"), ((1024, 64, 1024), "column"), ((70, 41, 132), "unaligned")]
+    cases = [(shape, "column") for shape in [(16, 8, 16), (128, 64, 256), (1024, 64, 1024)]]
+    cases.append(((70, 41, 132), "unaligned"))
     for shape, layout in cases:
         it = TwoFour(*shape, types[0])
         weights = pack(it, library)
         for _ in range(2):
             it.verify(multiply(program, weights, it.b, layout), layout)
-    assert [note.split(" (")[0] for note in library.take_notes()] == ["dot: cusparselt"] * 3
+    assert [note.split(" (")[0] for note in library.take_notes()] == ["dot: cusparselt"] * 4
     check_accumulation(compiled(packed_dot(types, "accumulate"), library, "library"), it, weights)
 
 

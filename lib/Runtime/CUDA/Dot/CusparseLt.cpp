@@ -53,7 +53,7 @@ static Library load() {
          ", but only the structures of 0.8 are known");
   find(lt.describe, "GetErrorString");
   findAll(lt.init, lt.destroy, lt.initDense, lt.initSparse, lt.setOnMatrix,
-          lt.destroyMatrix, lt.initProduct, lt.setOnProduct, lt.initAlgorithm,
+          lt.destroyMatrix, lt.initProduct, lt.initAlgorithm,
           lt.destroyAlgorithm, lt.initPlan, lt.destroyPlan, lt.getWorkspace,
           lt.getCompressedSize, lt.compress, lt.multiply, lt.search);
   return lt;

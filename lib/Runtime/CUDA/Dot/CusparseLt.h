@@ -33,8 +33,8 @@ struct alignas(16) Opaque {
 
 inline constexpr int compute32I = 0, compute32F = 2, sparsity50Percent = 0,
                      defaultAlgorithm = 0;
-/// Attributes of a matrix, and of a product.
-inline constexpr int numBatches = 0, batchStride = 1, sparseMatPointer = 9;
+/// Attributes of a matrix.
+inline constexpr int numBatches = 0, batchStride = 1;
 
 /// One function of the library. A call fails unless it gives success.
 template <typename... Parameters>
@@ -71,7 +71,6 @@ struct Library {
   Function<In, Out, cusparseOperation_t, cusparseOperation_t, In, In, In, In,
            int>
       initProduct{"MatmulDescriptorInit"};
-  SetAttribute setOnProduct{"MatmulDescSetAttribute"};
   Function<In, Out, In, int> initAlgorithm{"MatmulAlgSelectionInit"};
   Destroy destroyAlgorithm{"MatmulAlgSelectionDestroy"};
   Function<In, Out, In, In> initPlan{"MatmulPlanInit"};

@@ -48,9 +48,17 @@ static DotOperand getWeightsShape(const PackedExtent &extent) {
           static_cast<int>(extent.contractingFrom())};
 }
 
+/// Kernels of 0.8 read the metadata of whole tiles, past the size that it
+/// reports. This is room for weights of that size.
+static int64_t getPaddingBytes(const Matrices &weights, int64_t elementBytes) {
+  constexpr int64_t tile = 256;
+  auto pad = [](int64_t size) { return (size + tile - 1) / tile * tile; };
+  return weights.batch * elementBytes *
+         (pad(weights.rows) * pad(weights.cols) - weights.rows * weights.cols);
+}
+
 namespace {
-/// Holds the weights once more, as the algorithm that the search finds wants
-/// them.
+/// Holds the weights once more, in the library's own layout.
 class LibraryDotPlan : public DotPlan {
 public:
   LibraryDotPlan(CudaDevice &device, const DotCall &call)
@@ -63,9 +71,10 @@ public:
     call.weights->unpack(device, weights.copy());
     Matrices dense = weights.get(shape);
     makePlan(call, dense);
-    // The search leaves the weights in its winner's layout. Compressing them
-    // again, with the searched plan, can write the metadata over the values.
-    compress(device, dense.data);
+    // The search is not shown the dense weights, so it keeps to this layout.
+    // Free to change it, 0.8 has given wrong results for f16.
+    compress(device, dense.data,
+             getPaddingBytes(dense, shape.array.elementBytes));
     search(device, call);
     workspace = Buffer(device, getWorkspaceBytes());
   }
@@ -113,15 +122,12 @@ private:
     algorithm.destroy = lt.destroyAlgorithm.address;
     lt.initPlan(&handle, &plan, &product, &algorithm);
     plan.destroy = lt.destroyPlan.address;
-    // With the dense form at hand, the search may try other compressed layouts.
-    lt.setOnProduct(&handle, &product, lt::sparseMatPointer,
-                    static_cast<const void *>(&weights.data), sizeof(void *));
   }
 
-  void compress(CudaDevice &device, const void *dense) {
+  void compress(CudaDevice &device, const void *dense, int64_t padding) {
     size_t size = 0, scratchSize = 0;
     lt.getCompressedSize(&handle, &plan, &size, &scratchSize);
-    compressed = Buffer(device, static_cast<int64_t>(size));
+    compressed = Buffer(device, static_cast<int64_t>(size) + padding);
     Buffer scratch(device, static_cast<int64_t>(scratchSize));
     lt.compress(&handle, &plan, dense, compressed.get(), scratch.get(),
                 device.stream);
