@@ -46,9 +46,11 @@ sparse_gpu_library(SparseGPUTransforms
 
 sparse_gpu_library(SparseGPUCodeGen
   CodeGen/AttentionKernel.cpp
+  CodeGen/AttentionMma.cpp
   CodeGen/AttentionRows.cpp
   CodeGen/AttentionTiles.cpp
   CodeGen/AttentionVariants.cpp
+  CodeGen/AttentionWgmma.cpp
   CodeGen/DotKernel.cpp
   CodeGen/DotMma.cpp
   CodeGen/DotResult.cpp

@@ -5,9 +5,10 @@
 // A grid's y is the slice of V's columns, and its z the head.
 //
 // TensorTiles has a plan of its own. `starts` lists the rows, tile by tile, and
-// then -1s. `items` has each block's tile and first step, and an end. A step
-// has its columns in `entries`, and in `masks` a word for each row of the tile.
-// A block leaves its rows' states in `partials`, and the runtime joins them.
+// then -1s. `items` has a TileRun for each of the `itemBlocks`, and then each
+// tile's first step, and an end. A step has its columns in `entries`, and in
+// `masks` a word for each row of the tile. A block leaves the states of a
+// tile's rows in a slot of `partials`, and the runtime joins them.
 //
 //===----------------------------------------------------------------------===//
 
@@ -48,6 +49,20 @@ struct AttentionArguments {
 
 /// The distinct columns in a step of TensorTiles.
 inline constexpr int attentionStep = 32;
+
+/// The rows of one of its tiles.
+inline int getTileHeight(const Shape &shape) {
+  return shape.panel ? shape.panel : tileSize;
+}
+
+/// The work of one of its blocks.
+struct alignas(16) TileRun {
+  int32_t firstTile, endTile, firstStep, endStep;
+};
+
+/// Whether a run may have several tiles. If so, the slot is the block's number
+/// plus the tile's, and otherwise the block's.
+inline bool crossesTiles(const Shape &shape) { return shape.panel != 0; }
 
 /// The f32 numbers that follow a row's weighted sums in its state: the largest
 /// score, the total weight, and padding.

@@ -58,7 +58,8 @@ struct Shape {
   int32_t inFlight;
   int32_t threads, minBlocks;
   /// Tiles, SampledTiles: the columns of a panel. Stream: if not 0, columns are
-  /// 16-bit offsets from a tile's first.
+  /// 16-bit offsets from a tile's first. TensorTiles: if not 0, the rows of a
+  /// tile, which `wgmma` multiplies.
   int32_t panel = 0;
   /// The items that a group takes one after another.
   int32_t batches = 1;
@@ -96,7 +97,7 @@ struct Shape {
     case Family::TensorWindows:
       return part("windows_mma", slice());
     case Family::TensorTiles:
-      return part("tiles_mma", slice());
+      return part(panel ? "tiles_wgmma" : "tiles_mma", slice());
     case Family::Stream:
       return panel ? "stream_narrow" : "stream_wide";
     }

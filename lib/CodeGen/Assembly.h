@@ -33,15 +33,16 @@ public:
     return braces(
         llvm::map_to_vector(values, [&](Val value) { return input(value); }));
   }
-  /// Makes the variables the results, which start out as their values. It comes
-  /// before any other operand.
-  std::string update(ArrayRef<Var> variables) {
+  /// Makes the variables the results, which start out as their values if the
+  /// instruction `reads` them. It comes before any other operand.
+  std::string update(ArrayRef<Var> variables, bool reads = true) {
     std::string names =
         braces(llvm::map_to_vector(variables, [&](Var variable) {
           return result(variable.get().type());
         }));
     for (auto [position, variable] : llvm::enumerate(variables))
-      tie(position, variable);
+      if (reads)
+        tie(position, variable);
     updated = variables;
     return names;
   }

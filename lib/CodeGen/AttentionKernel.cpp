@@ -60,7 +60,8 @@ void AttentionKernel::addAcross(Var sum, int distance, int limit) {
 gpu::GPUModuleOp sparse_gpu::generateKernel(Location loc,
                                             const AttentionSpec &spec,
                                             const sgpu::Shape &shape) {
-  return shape.family == sgpu::Family::TensorTiles
-             ? generateAttentionTiles(loc, spec, shape)
-             : generateAttentionRows(loc, spec, shape);
+  if (shape.family != sgpu::Family::TensorTiles)
+    return generateAttentionRows(loc, spec, shape);
+  return shape.panel ? generateAttentionWgmma(loc, spec, shape)
+                     : generateAttentionMma(loc, spec, shape);
 }

@@ -34,9 +34,12 @@ private:
 
 gpu::GPUModuleOp generateAttentionRows(Location loc, const AttentionSpec &spec,
                                        const sgpu::Shape &shape);
-gpu::GPUModuleOp generateAttentionTiles(Location loc, const AttentionSpec &spec,
+gpu::GPUModuleOp generateAttentionMma(Location loc, const AttentionSpec &spec,
+                                      const sgpu::Shape &shape);
+gpu::GPUModuleOp generateAttentionWgmma(Location loc, const AttentionSpec &spec,
                                         const sgpu::Shape &shape);
-int getAttentionTileBytes(const AttentionSpec &spec);
+sgpu::Shape getAttentionMmaShape(const AttentionSpec &spec);
+sgpu::Shape getAttentionWgmmaShape(const AttentionSpec &spec);
 
 } // namespace mlir::sparse_gpu
 

@@ -74,11 +74,13 @@ private:
     }
   }
 
-  /// A slice of a row of Q or K.
+  /// A slice of a row of Q or K. Read once, Q leaves the caches to K and V.
   SmallVector<Val> loadFactor(Val condition, const Arguments::Matrix &matrix,
                               Val row, Val first) {
     llvm::SaveAndRestore columns(arguments.n, depth);
-    return loadSlice(condition, matrix, row, first);
+    return loadSlice(condition, matrix, row, first,
+                     &matrix == &queries && !shape.loops ? Access::Streaming
+                                                         : Access::ReadOnly);
   }
   SmallVector<Val> loadValues(Val condition, Val column) {
     return loadSlice(condition, arguments.first, column, blockColumn());

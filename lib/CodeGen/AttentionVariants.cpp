@@ -65,9 +65,9 @@ SmallVector<Shape> sparse_gpu::getVariants(const AttentionSpec &spec) {
     add({Family::Rows, 32, 2, width, 2, 128, 4}, /*loops=*/true);
   add({Family::Rows, 8, 4, 1, 2, 128, 4}, /*loops=*/true);
   if (has(8, 32) && !half && depth > 0 && n > 0) {
-    Shape &tiles = shapes.emplace_back(
-        Shape{Family::TensorTiles, 32, 1, width, 1, 128, 2});
-    tiles.sharedBytes = getAttentionTileBytes(spec);
+    if (spec.chip == sgpu::Chip::SM90a)
+      shapes.push_back(getAttentionWgmmaShape(spec));
+    shapes.push_back(getAttentionMmaShape(spec));
   }
   return shapes;
 }
@@ -76,7 +76,8 @@ std::string sparse_gpu::getKernelName(const AttentionSpec &spec,
                                       const Shape &shape) {
   const ProductSpec &product = spec.product;
   if (shape.family == Family::TensorTiles)
-    return llvm::formatv("attention_tiles_{0}_{1}", spec.depth, product.n);
+    return llvm::formatv("attention_{0}_{1}_{2}", shape.name(), spec.depth,
+                         product.n);
   return llvm::formatv("attention_{0}_{1}_{2}_i{3}{4}", shape.name(),
                        product.input, product.output, 8 * product.indexBytes,
                        shape.exact ? "_exact" : "");

@@ -27,6 +27,12 @@ void Hopper::clusterBarrier() {
   k.create<NVVM::ClusterWaitOp>(UnitAttr());
 }
 
+void Hopper::groupBarrier(Val group) {
+  Val number = group + 1, threads = k.i32(groupThreads);
+  k.create<NVVM::BarrierOp>(Type(), number.value, threads.value,
+                            NVVM::BarrierReductionAttr(), Value());
+}
+
 void Hopper::awaitPreviousKernel() {
   k.create<NVVM::GriddepcontrolOp>(NVVM::GridDepActionKind::wait);
 }
@@ -57,6 +63,10 @@ void Hopper::initialize(Pointer barrier, Val arrivals) {
 }
 
 void Hopper::publishBarriers() { k.create<NVVM::FenceMbarrierInitOp>(); }
+
+void Hopper::arrive(Pointer barrier) {
+  k.create<NVVM::MBarrierArriveOp>(k.i64Type(), barrier.address.value, Value());
+}
 
 void Hopper::arrive(Pointer barrier, Val rank) {
   k.create<NVVM::MBarrierArriveOp>(Type(), inBlock(rank, barrier).value,
@@ -142,13 +152,52 @@ Val Hopper::describe(Pointer matrix, const MatrixLayout &layout) {
   return ((address & 0x3FFFF) >> 4).widen() | fields;
 }
 
+void Hopper::publishStores() {
+  Assembly(k).emit("fence.proxy.async.shared::cta;");
+}
+
+SmallVector<Val> Hopper::pin(ArrayRef<Val> values) {
+  Assembly assembly(k);
+  for (Val value : values)
+    assembly.result(value.type());
+  for (auto [position, value] : llvm::enumerate(values))
+    assembly.tie(position, value);
+  return assembly.emit("");
+}
+
+void Hopper::pin(ArrayRef<Var> variables) {
+  Assembly assembly(k);
+  assembly.update(variables);
+  assembly.emit("");
+}
+
+void Hopper::fence() { k.create<NVVM::WgmmaFenceAlignedOp>(); }
+
 // `wgmma` reads its metadata register while it runs, and ptxas does not keep
 // that register for it. So none may stay in flight.
 void Hopper::multiplyAll(Emitter::Body body) {
-  k.create<NVVM::WgmmaFenceAlignedOp>();
+  fence();
   body();
   k.create<NVVM::WgmmaGroupSyncAlignedOp>();
   k.create<NVVM::WgmmaWaitGroupSyncOp>(0);
+}
+
+void Hopper::multiplyDense(Type element, ArrayRef<Val> a, Val b,
+                           ArrayRef<Var> sums, bool adds) {
+  Assembly assembly(k);
+  std::string d = assembly.update(sums, /*reads=*/adds);
+  bool inRegisters = a.size() > 1;
+  std::string left = inRegisters ? assembly.inputs(a) : assembly.input(a[0]);
+  // After the signs of A and B, 16 bits in shared memory say if they transpose.
+  const char *transposes = element.isF32() ? ""
+                           : inRegisters   ? ", 0"
+                                           : ", 0, 0";
+  assembly.emit(llvm::formatv(
+      "wgmma.mma_async.sync.aligned.m64n{0}k{1}.f32.{2}.{2} {3}, {4}, {5}, "
+      "{6}, 1, 1{7};",
+      2 * sums.size(), 32 / getByteSize(element),
+      element.isF32() ? "tf32" : "bf16", d, left, assembly.input(b),
+      adds ? 1 : 0, transposes));
 }
 
 void Hopper::multiplySparse(Type element, Type sum, Val a, Val b,

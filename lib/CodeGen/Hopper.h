@@ -7,7 +7,7 @@
 
 namespace mlir::sparse_gpu {
 
-inline constexpr int warpsPerGroup = 4;
+inline constexpr int warpsPerGroup = 4, groupThreads = warpsPerGroup * warpSize;
 
 /// How `wgmma` finds a matrix in shared memory. The numbers count bytes; PTX
 /// calls the first two the leading and the stride dimension's offsets.
@@ -31,6 +31,8 @@ public:
   void lowerRegisters(int count);
   /// Of the cluster's threads that have not exited. It orders no accesses.
   void clusterBarrier();
+  /// Of the four warps of one group, which is numbered below 15.
+  void groupBarrier(Val group);
 
   /// Until this, the stream's previous kernel may still be running.
   void awaitPreviousKernel();
@@ -39,6 +41,7 @@ public:
   void initialize(Pointer barrier, Val arrivals);
   /// Lets the cluster use the barriers, after the next clusterBarrier.
   void publishBarriers();
+  void arrive(Pointer barrier);
   void arrive(Pointer barrier, Val rank);
   /// Arrives, and makes the phase wait for that many bytes to be copied.
   void expect(Pointer barrier, Val bytes);
@@ -59,8 +62,19 @@ public:
 
   /// Adding n to a descriptor moves it on by 16n bytes.
   Val describe(Pointer matrix, const MatrixLayout &layout);
+  /// Lets `wgmma` see what this thread has stored, after the next barrier.
+  void publishStores();
+  /// Keeps LLVM from moving arithmetic on these among the multiplications.
+  SmallVector<Val> pin(ArrayRef<Val> values);
+  void pin(ArrayRef<Var> variables);
   /// Runs the multiplications of `body`, and waits for them.
   void multiplyAll(Emitter::Body body);
+  /// Stands between those of different shapes that add to the same sums.
+  void fence();
+  /// sums = A·B, or += if it `adds`, for a depth of 32 bytes of bf16, or of f32
+  /// as tf32. A is a descriptor, or the four registers of a fragment.
+  void multiplyDense(Type element, ArrayRef<Val> a, Val b, ArrayRef<Var> sums,
+                     bool adds = true);
   /// sums += A·B, by `wgmma.mma_async.sp`. Sums in f16 come in pairs, as i32.
   void multiplySparse(Type element, Type sum, Val a, Val b, bool rowMajorB,
                       ArrayRef<Var> sums, Val metadata, int selector);

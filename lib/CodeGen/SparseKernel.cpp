@@ -137,14 +137,14 @@ Val SparseKernel::inside(Val column) {
 
 SmallVector<Val> SparseKernel::loadSlice(Val condition,
                                          const Arguments::Matrix &matrix,
-                                         Val row, Val first) {
+                                         Val row, Val first, Access access) {
   Pointer piece = at(matrix, spec.input, row, pieceColumn(first, 0));
   Val step = shape.width == 1 ? matrix.colStride * shape.lanes
                               : i32(shape.lanes) * shape.width;
   SmallVector<Val> elements;
   for (int v = 0; v < shape.vectors; ++v)
     elements.append(loadIf(condition & inside(pieceColumn(first, v)),
-                           piece + step * v, shape.width));
+                           piece + step * v, shape.width, access));
   return elements;
 }
 

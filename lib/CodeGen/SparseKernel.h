@@ -70,7 +70,8 @@ public:
   Val blockColumn() { return blockIndex(gpu::Dimension::y) * shape.slice(); }
   /// The lane's elements of a slice of a row; zeros unless `condition`.
   SmallVector<Val> loadSlice(Val condition, const Arguments::Matrix &matrix,
-                             Val row, Val first);
+                             Val row, Val first,
+                             Access access = Access::ReadOnly);
   /// The counterpart for the lane's sums of a row of C.
   void storeSlice(Val condition, Val row, ArrayRef<Var> sums);
 

@@ -9,12 +9,13 @@
 using namespace mlir;
 using namespace mlir::sparse_gpu;
 
-LogicalResult sparse_gpu::attachVariants(AttentionOp op,
+LogicalResult sparse_gpu::attachVariants(AttentionOp op, Chip chip,
                                          KernelProvider provide) {
   auto columnsOf = [](Value a, Value b) {
     return std::max(getOperandInfo(a).cols, getOperandInfo(b).cols);
   };
   AttentionSpec spec{};
+  spec.chip = chip;
   spec.product.input = op.getValues().getType().getElementType();
   spec.product.output = op.getOut().getType().getElementType();
   spec.product.indexBytes = static_cast<int>(

@@ -49,7 +49,7 @@ private:
   LogicalResult generate(Operation *op, KernelProvider provide,
                          SymbolTable &symbols) {
     if (auto attention = dyn_cast<AttentionOp>(op))
-      return device == Device::CUDA ? attachVariants(attention, provide)
+      return device == Device::CUDA ? attachVariants(attention, chip, provide)
                                     : success();
     if (isa<DotOp>(op))
       return op->emitOpError() << "must be bufferized first; run "

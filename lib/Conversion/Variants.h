@@ -20,7 +20,7 @@ SmallVector<Value> emitBefore(Operation *op,
 
 /// Generates the kernels that may run `op`, and lists them in an attribute.
 LogicalResult attachVariants(ProductOpInterface op, KernelProvider provide);
-LogicalResult attachVariants(AttentionOp op, KernelProvider provide);
+LogicalResult attachVariants(AttentionOp op, Chip chip, KernelProvider provide);
 LogicalResult attachVariants(PackedDotOp op, Chip chip, KernelProvider provide);
 
 /// The same, among `shapes`, for those that the op's `kernel` allows.

@@ -45,6 +45,7 @@ if(SPARSE_GPU_WITH_CUDA)
     CUDA/Attention/AttentionPlan.cpp
     CUDA/Attention/Ranking.cpp
     CUDA/Attention/Softmax.cu
+    CUDA/Attention/TileRuns.cpp
     CUDA/Attention/Tiles.cu
     CUDA/BalancedRows.cu
     CUDA/Cublas.cpp

@@ -75,3 +75,12 @@ def test_attention(tmp_path, types):
     functions = [attention.program(types, n, n, name=f'"width {n}"') for n in widths]
     assemble("".join(functions), "sm_90a", tmp_path)
     assemble(functions[0], "sm_80", tmp_path)
+
+
+@pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
+def test_attention_tiles(tmp_path, chip):
+    sizes = [(4, 128), (128, 4), (64, 128), (96, 96), (128, 68), (100, 100), (128, 124), (128, 128)]
+    functions = [
+        attention.program(attention.TYPES[0], *it, kernel="tiles", name=f'"{it}"') for it in sizes
+    ]
+    assemble("".join(functions), chip, tmp_path)

@@ -104,9 +104,16 @@ def test_every_variant(gpu, types, depth, width):
         assert last_choice(gpu).startswith(f"attention: {kernel}")
 
 
-@pytest.mark.parametrize(("depth", "width"), [(128, 128), (4, 36), (52, 12)])
-def test_tiles(gpu, depth, width):
-    attend = build(gpu, TYPES[0], depth, width, kernel="tiles")
+@pytest.fixture(params=["tiles_mma128", "tiles_wgmma128"])
+def tiles(request, gpu):
+    if request.param not in list_variants(gpu, TYPES[0], 64, 64):
+        pytest.skip("wgmma needs sm_90a")
+    return request.param
+
+
+@pytest.mark.parametrize(("depth", "width"), [(128, 128), (4, 36), (52, 12), (96, 68), (124, 100)])
+def test_tiles(gpu, tiles, depth, width):
+    attend = build(gpu, TYPES[0], depth, width, kernel=tiles)
     for name, pattern in patterns.TIDY.items():
         operands = Attention(pattern, depth, width)
         operands.verify(operands.run(attend), name)
@@ -115,6 +122,16 @@ def test_tiles(gpu, depth, width):
     operands.verify(operands.run(attend), "many parts")
     with pytest.raises(sparse_gpu.DeviceError, match="does not suit"):
         Attention(patterns.UNTIDY["unsorted hubs"], depth, width).run(attend)
+
+
+@pytest.mark.parametrize("heads", [1, 40, 150])
+def test_more_tiles_than_blocks(gpu, tiles, heads):
+    """Some tiles are empty, and the last has few rows."""
+    rows = 128 * (300 // heads + 5) + 7
+    kept = scipy.sparse.diags_array((np.arange(rows) // 128 % 5 != 3).astype(float))
+    pattern = (kept @ patterns.pruned(rows, 70, 0.1)).tocsr().sorted_indices()
+    operands = Attention(pattern, 36, 36, heads=heads)
+    operands.verify(operands.run(build(gpu, TYPES[0], 36, 36, kernel=tiles)))
 
 
 def test_tiles_are_chosen_for_dense_patterns(gpu):

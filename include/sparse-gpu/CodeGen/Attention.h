@@ -3,6 +3,7 @@
 #ifndef SPARSE_GPU_CODEGEN_ATTENTION_H
 #define SPARSE_GPU_CODEGEN_ATTENTION_H
 
+#include "sparse-gpu-rt/MmaConfigs.h"
 #include "sparse-gpu/CodeGen/Products.h"
 
 namespace mlir::sparse_gpu {
@@ -12,6 +13,7 @@ struct AttentionSpec {
   ProductSpec product;
   /// The columns of Q and K; negative if dynamic.
   int64_t depth;
+  sgpu::Chip chip;
 };
 
 // As for products.

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { Nodes = 300, Degree = 7, Entries = Nodes * Degree, Width = 32 };
+enum { Nodes = 300, Degree = 7, Entries = Nodes * Degree, Width = 64 };
 
 static int32_t offsets[Nodes + 1], columns[Entries];
 static float values[Entries], dense[Nodes][Width], out[Nodes][Width];
@@ -81,8 +81,10 @@ static int spmv(void) {
   return right;
 }
 
-static int attention(void) {
-  products_attention(context, sparse, denseMatrix, outMatrix);
+static int attention(__typeof__(products_attention) function) {
+  // This overwrites the result of the attention before.
+  products_spmm(context, sparse, denseMatrix, outMatrix);
+  function(context, sparse, denseMatrix, outMatrix);
   double totals[Nodes] = {0};
   float weights[Entries];
   for (int entry = 0; entry < Entries; ++entry) {
@@ -131,7 +133,8 @@ int main(void) {
   setUp();
   CHECK(spmm());
   CHECK(spmv());
-  CHECK(attention());
+  CHECK(attention(products_attention));
+  CHECK(attention(products_attention_tiles));
   CHECK(sddmm());
   CHECK(dot());
   sgpuSpMatDestroy(context, sparse);

@@ -1,7 +1,7 @@
 // A product of each kind that has generated kernels. `make freeze` stores its object files.
 
 !Sparse = !sparse_gpu.sp_mat<?x?xf32, csr, i32>
-!Dense = !sparse_gpu.dn_mat<?x32xf32>
+!Dense = !sparse_gpu.dn_mat<?x64xf32>
 !Vector = !sparse_gpu.dn_vec<?xf32>
 
 func.func @spmm(%a: !Sparse, %b: !Dense, %c: !Dense) {
@@ -21,6 +21,12 @@ func.func @sddmm(%a: !Dense, %b: !Dense, %c: !Sparse) {
 
 func.func @attention(%pattern: !Sparse, %x: !Dense, %out: !Dense) {
   sparse_gpu.attention %pattern, %x, %x, %x, %out : !Sparse, !Dense, !Dense, !Dense, !Dense
+  return
+}
+
+func.func @attention_tiles(%pattern: !Sparse, %x: !Dense, %out: !Dense) {
+  sparse_gpu.attention %pattern, %x, %x, %x, %out {kernel = "tiles"}
+      : !Sparse, !Dense, !Dense, !Dense, !Dense
   return
 }
 

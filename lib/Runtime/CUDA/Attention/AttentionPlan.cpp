@@ -70,7 +70,7 @@ public:
     int64_t slots = list.splitBlocks * launch.grid[1] * call.out.count;
     if (tileParts) {
       partials = Buffer(device,
-                        call.out.count * list.blocks * tileSize *
+                        call.out.count * tileParts->slots * tileParts->height *
                             (call.out.dense.cols + tileStateExtra),
                         SGPU_F32);
     } else if (slots > 0) {
@@ -136,9 +136,8 @@ gpu::makeAttentionPlan(CudaDevice &device, const AttentionCall &call,
             ? planWindows(device, pattern, shape, cutting)
             : balanceRows(device, pattern.offsets, pattern.rows, shape.groups(),
                           cutting));
-  cutting.segment =
-      std::max(1, static_cast<int32_t>(cutting.segment / call.out.count));
-  auto tiles = planAttentionTiles(device, pattern, cutting, mostScores);
+  auto tiles = planAttentionTiles(device, pattern, shape, cutting,
+                                  call.out.count, mostScores);
   if (!tiles)
     return nullptr;
   return std::make_unique<KernelPlan>(

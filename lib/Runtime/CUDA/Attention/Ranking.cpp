@@ -6,6 +6,7 @@
 
 #include "../GeneratedPlan.h"
 #include "AttentionPlan.h"
+#include "sparse-gpu-rt/AttentionABI.h"
 
 #include <algorithm>
 #include <cmath>
@@ -31,10 +32,12 @@ public:
   /// Lower is better.
   double cost(const Shape &shape) const {
     if (shape.family == Family::TensorTiles)
-      return work >= 400'000 && mean >= 64 &&
-                     (density >= 0.04 || reuse.of16 >= 4)
-                 ? -200
-                 : 200;
+      return (work >= (crossesTiles(shape) ? 200'000 : 400'000) &&
+                      mean * static_cast<double>(columns) >= 8192 &&
+                      (density >= 0.04 || reuse.of16 >= 4)
+                  ? -200
+                  : 200) -
+             crossesTiles(shape);
     if (shape.family == Family::Windows)
       return reuse.of4 >= 1.4 ? -100 : 100;
     double misfit =
@@ -46,7 +49,10 @@ public:
   }
 
   /// Past this, tiles lose to the other families.
-  double mostScores() const { return 10 * static_cast<double>(nnz); }
+  double mostScores(const Shape &shape) const {
+    return static_cast<double>(nnz *
+                               (crossesTiles(shape) && columns > 96 ? 18 : 10));
+  }
 
   Cutting cutting(const Shape &shape) const {
     if (shape.family == Family::TensorTiles)
@@ -108,9 +114,10 @@ gpu::rankGeneratedKernels(CudaDevice &device, const AttentionCall &call) {
            std::pair(ranker.cost(shapeOf(b)), b);
   });
 
-  double mostScores = call.strategy.kernel ? HUGE_VAL : ranker.mostScores();
   for (int32_t variant : order) {
     const Shape &shape = shapeOf(variant);
+    double mostScores =
+        call.strategy.kernel ? HUGE_VAL : ranker.mostScores(shape);
     bool outclassed = shape.width < shapeOf(order[0]).width;
     for (Cutting cutting : listCuttings(shape, ranker.cutting(shape)))
       ranking.candidates.push_back(

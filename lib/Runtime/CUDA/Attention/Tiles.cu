@@ -2,8 +2,8 @@
 
 #include "../../CsrView.h"
 #include "../Analysis.cuh"
+#include "TileRuns.h"
 #include "Tiles.h"
-#include "sparse-gpu-rt/AttentionABI.h"
 
 #include <algorithm>
 #include <cfloat>
@@ -19,50 +19,38 @@ static Buffer upload(CudaDevice &device, const std::vector<T> &elements) {
   return std::move(array.buffer);
 }
 
-/// Cuts the tiles, whose first steps are given, into blocks that fill a whole
-/// number of waves, each of `wave` blocks.
-static TileParts cutTiles(CudaDevice &device,
+/// Deals out the tiles, whose first steps are given.
+static TileParts cutTiles(CudaDevice &device, const Shape &shape,
                           const std::vector<int32_t> &starts, int64_t wave,
-                          WorkList &list) {
-  auto tiles = static_cast<int32_t>(starts.size() - 1);
-  int64_t limit = wave * ceilDivide(tiles + tiles / 2, wave);
-  auto countParts = [&](int32_t tile, int32_t length) {
-    return ceilDivide(starts[tile + 1] - starts[tile], length);
-  };
-  int32_t shortest = 1;
-  for (int32_t longest = starts.back(); shortest < longest;) {
-    int32_t length = shortest + (longest - shortest) / 2;
-    int64_t blocks = 0;
-    for (int32_t tile = 0; tile < tiles; ++tile)
-      blocks += countParts(tile, length);
-    if (blocks <= limit)
-      longest = length;
-    else
-      shortest = length + 1;
-  }
-
+                          int64_t heads, WorkList &list) {
+  bool cross = crossesTiles(shape);
+  std::vector<TileRun> runs = dealSteps(starts, wave, heads, cross);
+  list.blocks = list.itemBlocks = static_cast<int32_t>(runs.size());
+  std::vector<int32_t> items;
+  std::vector<int2> slots(starts.size() - 1);
   TileParts parts;
-  std::vector<int2> items;
-  std::vector<int32_t> firstBlocks = {0};
-  for (int32_t tile = 0; tile < tiles; ++tile) {
-    int64_t steps = starts[tile + 1] - starts[tile];
-    int32_t count = countParts(tile, shortest);
-    for (int32_t part = 0; part < count; ++part)
-      items.push_back(
-          {tile, starts[tile] + static_cast<int32_t>(steps * part / count)});
-    firstBlocks.push_back(firstBlocks.back() + count);
-    parts.most = std::max(parts.most, count);
+  for (int32_t block = 0; block < list.blocks; ++block) {
+    const TileRun &run = runs[block];
+    items.insert(items.end(),
+                 {run.firstTile, run.endTile, run.firstStep, run.endStep});
+    for (int32_t tile = run.firstTile; tile < run.endTile; ++tile) {
+      int32_t slot = block + (cross ? tile : 0);
+      int2 &range = slots[tile];
+      range = {range.y > 0 ? range.x : slot, slot + 1};
+      parts.most = std::max(parts.most, range.y - range.x);
+      parts.slots = range.y;
+    }
   }
-  items.push_back({tiles, starts.back()});
-  list.blocks = firstBlocks.back();
+  items.insert(items.end(), starts.begin(), starts.end());
   list.items = upload(device, items);
-  parts.firstBlocks = upload(device, firstBlocks);
+  parts.ranges = upload(device, slots);
+  parts.height = getTileHeight(shape);
   return parts;
 }
 
 /// Lists the rows in `list.starts`, and gives each row's place there.
 static Array<int32_t> orderRows(CudaDevice &device, const Pattern &pattern,
-                                bool byLength, WorkList &list) {
+                                int32_t height, bool byLength, WorkList &list) {
   Array<uint32_t> keyArray(device, pattern.rows);
   uint32_t *keys = keyArray.data();
   forEach(device, pattern.rows, [=] __device__(int32_t row) {
@@ -72,7 +60,7 @@ static Array<int32_t> orderRows(CudaDevice &device, const Pattern &pattern,
   Sorted sorted = sortKeys(device, keys, pattern.rows, pattern.cols + 1);
   const uint32_t *order = sorted.order.data();
 
-  int32_t count = ceilDivide(pattern.rows, tileSize) * tileSize;
+  int32_t count = ceilDivide(pattern.rows, height) * height;
   auto *rows = allocateInto<int32_t>(device, list.starts, count);
   Array<int32_t> slotArray(device, pattern.rows);
   int32_t *slots = slotArray.data();
@@ -84,13 +72,18 @@ static Array<int32_t> orderRows(CudaDevice &device, const Pattern &pattern,
   return slotArray;
 }
 
+static bool joinWaits();
+
 std::optional<std::pair<WorkList, TileParts>>
 gpu::planAttentionTiles(CudaDevice &device, const Pattern &pattern,
-                        Cutting cutting, double mostScores) {
+                        const Shape &shape, Cutting cutting, int64_t heads,
+                        double mostScores) {
+  int32_t height = getTileHeight(shape);
   WorkList list;
-  Array<int32_t> slotArray = orderRows(device, pattern, cutting.byLength, list);
+  Array<int32_t> slotArray =
+      orderRows(device, pattern, height, cutting.byLength, list);
   const int32_t *slots = slotArray.data();
-  int32_t nnz = pattern.nnz, tiles = ceilDivide(pattern.rows, tileSize);
+  int32_t nnz = pattern.nnz, tiles = ceilDivide(pattern.rows, height);
   uint32_t cols = pattern.cols;
 
   // Sorted by tile and column, the entries give each tile's distinct columns.
@@ -99,8 +92,8 @@ gpu::planAttentionTiles(CudaDevice &device, const Pattern &pattern,
   uint32_t *unsorted = keyArray.data();
   uint8_t *places = placeArray.data();
   forEachEntry(device, pattern, [=] __device__(int32_t row, int32_t at) {
-    unsorted[at] = slots[row] / tileSize * cols + pattern.columns[at];
-    places[at] = slots[row] % tileSize;
+    unsorted[at] = slots[row] / height * cols + pattern.columns[at];
+    places[at] = slots[row] % height;
   });
   Sorted sorted = sortKeys(device, unsorted, nnz, int64_t(tiles) * cols);
   const uint32_t *keys = sorted.keys.data(), *order = sorted.order.data();
@@ -121,12 +114,12 @@ gpu::planAttentionTiles(CudaDevice &device, const Pattern &pattern,
   std::vector<int32_t> hostStarts(tiles + 1);
   device.copy(hostStarts.data(), starts, startArray.buffer.size());
   int64_t steps = hostStarts.back();
-  if (static_cast<double>(steps * attentionStep * tileSize) > mostScores)
+  if (static_cast<double>(steps * attentionStep * height) > mostScores)
     return std::nullopt;
 
   auto *columns =
       allocateInto<uint32_t>(device, list.entries, steps * attentionStep);
-  auto *masks = allocateInto<uint32_t>(device, list.masks, steps * tileSize);
+  auto *masks = allocateInto<uint32_t>(device, list.masks, steps * height);
   device.clear(columns, list.entries.size());
   device.clear(masks, list.masks.size());
   forEach(device, nnz, [=] __device__(int32_t i) {
@@ -135,10 +128,12 @@ gpu::planAttentionTiles(CudaDevice &device, const Pattern &pattern,
         int64_t(starts[tile]) * attentionStep + ranks[i] - firstRanks[tile];
     if (ranks[i + 1] > ranks[i])
       columns[at] = keys[i] % cols;
-    atomicOr(masks + at / attentionStep * tileSize + places[order[i]],
+    atomicOr(masks + at / attentionStep * height + places[order[i]],
              1U << at % attentionStep);
   });
-  TileParts parts = cutTiles(device, hostStarts, cutting.segment, list);
+  TileParts parts =
+      cutTiles(device, shape, hostStarts, cutting.segment, heads, list);
+  parts.joinWaits = joinWaits();
   return std::pair(std::move(list), std::move(parts));
 }
 
@@ -185,13 +180,14 @@ struct Join {
   Pattern pattern;
   Rows queries, keys, values, out;
   float scale;
-  const int32_t *rows, *firstBlocks;
+  const int32_t *rows;
+  const int2 *ranges;
   const float *partials;
-  int32_t blocks;
+  int32_t slots, height;
 
-  __device__ State loadPart(int32_t block, int32_t place) const {
+  __device__ State loadPart(int32_t slot, int32_t place) const {
     const float *state =
-        partials + ((int64_t(blockIdx.y) * blocks + block) * tileSize + place) *
+        partials + ((int64_t(blockIdx.y) * slots + slot) * height + place) *
                        (out.cols + tileStateExtra);
     return {out.hasPiece()
                 ? reinterpret_cast<const float4 *>(state)[threadIdx.x]
@@ -220,18 +216,18 @@ struct Join {
 /// A block takes a row, and its warps share the parts.
 static __global__ void __launch_bounds__(1024) joinKernel(const Join join) {
   extern __shared__ State others[];
-  auto slot = static_cast<int32_t>(blockIdx.x);
-  int32_t row = join.rows[slot], end = join.firstBlocks[slot / tileSize + 1];
+  auto place = static_cast<int32_t>(blockIdx.x);
+  int32_t row = join.rows[place];
+  int2 range = join.ranges[place / join.height];
   auto warp = static_cast<int32_t>(threadIdx.y);
   auto warps = static_cast<int32_t>(blockDim.y);
-  int32_t first = join.firstBlocks[slot / tileSize];
 #if __CUDA_ARCH__ >= 900
   cudaGridDependencySynchronize();
 #endif
   State state = State::empty();
 #pragma unroll 4
-  for (int32_t block = first + warp; block < end; block += warps)
-    state.merge(join.loadPart(block, slot % tileSize));
+  for (int32_t slot = range.x + warp; slot < range.y; slot += warps)
+    state.merge(join.loadPart(slot, place % join.height));
   others[warp * 32 + threadIdx.x] = state;
   __syncthreads();
   if (warp > 0)
@@ -250,6 +246,12 @@ static __global__ void __launch_bounds__(1024) joinKernel(const Join join) {
                            sums.w * inverse};
 }
 
+static bool joinWaits() {
+  cudaFuncAttributes attributes = {};
+  check(cudaFuncGetAttributes(&attributes, joinKernel), "loading a kernel");
+  return attributes.ptxVersion >= 90;
+}
+
 void gpu::joinAttentionTiles(CudaDevice &device, const AttentionCall &call,
                              const WorkList &list, const TileParts &parts,
                              const float *partials) {
@@ -260,9 +262,10 @@ void gpu::joinAttentionTiles(CudaDevice &device, const AttentionCall &call,
                Rows(call.out),
                call.scale,
                list.starts.get<int32_t>(),
-               parts.firstBlocks.get<int32_t>(),
+               parts.ranges.get<int2>(),
                partials,
-               list.blocks};
+               parts.slots,
+               parts.height};
   dim3 grid(join.pattern.rows, call.out.count);
   dim3 block(32, std::min(ceilDivide(parts.most, 4), 32));
   // The launch need not wait until the kernel before it has drained.
@@ -271,7 +274,7 @@ void gpu::joinAttentionTiles(CudaDevice &device, const AttentionCall &call,
   early.val.programmaticStreamSerializationAllowed = 1;
   cudaLaunchConfig_t config = {
       grid,          block,  sizeof(State) * block.x * block.y,
-      device.stream, &early, device.computeCapability >= 90 ? 1U : 0U};
+      device.stream, &early, parts.joinWaits ? 1U : 0U};
   check(cudaLaunchKernelEx(&config, joinKernel, join),
         "joining the parts of an attention");
 }

@@ -10,16 +10,20 @@ namespace sgpu::gpu {
 
 /// What joining the parts of each tile needs besides the work list.
 struct TileParts {
-  /// Each tile's first block, and then the number of blocks.
-  Buffer firstBlocks;
-  int32_t most = 0;
+  /// Each tile's first slot, and its end.
+  Buffer ranges;
+  /// A head's slots, the most that one tile has, and the rows of each.
+  int32_t slots = 0, most = 0, height = 0;
+  /// Whether the join was built to wait for the kernel before it by itself.
+  bool joinWaits = false;
 };
 
-/// For about `cutting.segment` blocks. The rows must be sorted, without
+/// For `cutting.segment` blocks at a time. The rows must be sorted, without
 /// repeated columns. Nothing, if the kernel would compute more than
 /// `mostScores`.
 std::optional<std::pair<WorkList, TileParts>>
-planAttentionTiles(CudaDevice &device, const Pattern &pattern, Cutting cutting,
+planAttentionTiles(CudaDevice &device, const Pattern &pattern,
+                   const Shape &shape, Cutting cutting, int64_t heads,
                    double mostScores);
 
 /// Writes the result, from the states that the kernel left in `partials`.

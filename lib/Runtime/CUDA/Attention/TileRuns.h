@@ -1,0 +1,20 @@
+//===- TileRuns.h - Dealing the steps of tiles to blocks --------*- C++ -*-===//
+
+#ifndef SPARSE_GPU_LIB_RUNTIME_CUDA_ATTENTION_TILERUNS_H
+#define SPARSE_GPU_LIB_RUNTIME_CUDA_ATTENTION_TILERUNS_H
+
+#include "sparse-gpu-rt/AttentionABI.h"
+
+#include <vector>
+
+namespace sgpu::gpu {
+
+/// Cuts the tiles, whose first steps and end are `starts`, into runs of about
+/// equal time. Each head has a block for each run, and the GPU has room for
+/// `wave` blocks. Unless runs may `cross` tiles, each is within one.
+std::vector<TileRun> dealSteps(const std::vector<int32_t> &starts, int64_t wave,
+                               int64_t heads, bool cross);
+
+} // namespace sgpu::gpu
+
+#endif // SPARSE_GPU_LIB_RUNTIME_CUDA_ATTENTION_TILERUNS_H
