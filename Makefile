@@ -45,7 +45,8 @@ sanitize: setup
 	ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1 \
 	  build/sanitize/test/sparse-gpu-unit-tests --gtest_brief=1
 
-# clang-tidy cannot read nvcc's command lines, so the .cu files get their own.
+# clang-tidy goes without the precompiled header, which would hide missing includes.
+# It cannot read nvcc's command lines, so the .cu files get their own.
 lint: build
 	@clang-format-22 --dry-run --Werror $(C_FAMILY) $(EXAMPLES)
 	$(VENV)/ruff check $(PYTHON_FOLDERS)
@@ -53,7 +54,10 @@ lint: build
 	$(VENV)/mypy
 	tools/write-reference.sh build/reference
 	@diff -ru docs/reference build/reference || { echo 'docs/reference is stale: run `make docs`'; exit 1; }
-	run-clang-tidy-22 -p build -j 2 -quiet '^$(CURDIR)/(lib|python|test|tools)/.*\.(c|cpp)$$'
+	@mkdir -p build/tidy
+	@sed -E 's/ -Xclang -include(-pch)? -Xclang [^ ]+//g' build/compile_commands.json \
+	  >build/tidy/compile_commands.json
+	run-clang-tidy-22 -p build/tidy -j 2 -quiet '^$(CURDIR)/(lib|python|test|tools)/.*\.(c|cpp)$$'
 ifdef NVCC
 	clang-tidy-22 --quiet $(filter %.cu,$(C_FAMILY)) -- -std=c++17 --cuda-host-only \
 	  --cuda-path=$(dir $(NVCC)).. -isystem $(dir $(NVCC))../include/cccl -Iinclude

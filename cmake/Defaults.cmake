@@ -23,10 +23,13 @@ if(SPARSE_GPU_CLANG AND SPARSE_GPU_LLD)
 endif()
 
 # With paths relative to the checkout, all checkouts share ccache's objects.
+# The other two settings extend that to the users of a precompiled header. With
+# pch_defines, ccache would also share that header, which suits one folder only.
 find_program(SPARSE_GPU_CCACHE ccache)
 if(SPARSE_GPU_CCACHE)
   cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH checkout)
   foreach(language CXX CUDA)
-    set(CMAKE_${language}_COMPILER_LAUNCHER env CCACHE_BASEDIR=${checkout} ccache CACHE STRING "")
+    set(CMAKE_${language}_COMPILER_LAUNCHER env CCACHE_BASEDIR=${checkout}
+      CCACHE_SLOPPINESS=time_macros CCACHE_PCH_EXTSUM=1 ccache CACHE STRING "")
   endforeach()
 endif()

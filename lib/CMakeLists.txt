@@ -142,3 +142,7 @@ target_compile_definitions(SparseGPUCAPIObjects PRIVATE SPARSE_GPU_VERSION="${PR
 add_library(SparseGPU SHARED)
 target_link_libraries(SparseGPU PRIVATE SparseGPUCAPIObjects MLIR LLVM PUBLIC SparseGPURuntime)
 sparse_gpu_limit_exports(SparseGPU c-abi-and-type-ids.map)
+
+include(Precompile)
+sparse_gpu_precompile(SparseGPUIR SparseGPUAnalysis SparseGPUTransforms SparseGPUCodeGen
+  SparseGPUConversion SparseGPUPipelines SparseGPUCompiler SparseGPUCAPI)
