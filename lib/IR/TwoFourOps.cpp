@@ -34,7 +34,8 @@ LogicalResult sparse_gpu::verifyExtents(
     if (!element)
       return op->emitOpError()
              << "cannot take " << shaped.getElementType()
-             << " elements; 2:4 data is f16, bf16, i8, f8E4M3FN or f8E5M2";
+             << " elements; 2:4 data is f16, bf16, i8, f8E4M3FN or f8E5M2, and "
+                "a product may also be f32 or i32";
     if (auto tensor = dyn_cast<RankedTensorType>(type);
         tensor && tensor.getEncoding())
       return op->emitOpError() << "takes no tensor with an encoding";

@@ -85,7 +85,7 @@ def _batch(**shapes: tuple[int, ...]) -> tuple[int, ...]:
         raise InputError(f"the batches differ: {', '.join(counts)}") from None
 
 
-def sparse_type(a: Matrix, dtype: np.dtype) -> str:
+def _sparse_type(a: Matrix, dtype: np.dtype) -> str:
     return f"!sparse_gpu.sp_mat<?x?x{element_of(dtype)}, {a.storage}, {element_of(a.index_dtype)}>"
 
 
@@ -121,8 +121,28 @@ def _spmm(call: Call, transposed: bool = False) -> Recipe:
         types = [_dense_type(None, 1 if vector else shape[-1], it) for it in (b.dtype, result)]
     mode = "<transpose>" if transposed else ""
     body = f"sparse_gpu.{op} %a{mode}, %b, %c {call.attributes}: !a, !b, !c"
-    text = _function(body, a=sparse_type(a, b.dtype), b=types[0], c=types[1])
+    text = _function(body, a=_sparse_type(a, b.dtype), b=types[0], c=types[1])
     return Recipe(text, [*([Role.VALUES] if values else []), role, role], shape, result)
+
+
+def spgemm_text(a: Matrix, b: Matrix) -> str:
+    """The result is CSR with the wider indices, as is a copy of a factor with narrower ones."""
+    index = element_of(np.promote_types(a.index_dtype, b.index_dtype))
+    result = f"!sparse_gpu.sp_mat<?x?x{element_of(a.dtype)}, csr, {index}>"
+    types = {"a": _sparse_type(a, a.dtype), "b": _sparse_type(b, b.dtype), "wide": result}
+    left, right = (
+        name if element_of(it.index_dtype) == index else "wide" for name, it in (("a", a), ("b", b))
+    )
+    body = f"%c = sparse_gpu.spgemm %{left}, %{right} : {types[left]}, {types[right]} -> {result}"
+    if "wide" in (left, right):
+        narrow = "a" if left == "wide" else "b"
+        body = f"""%wide = sparse_gpu.convert %{narrow} : {types[narrow]} -> {result}
+  {body}
+  sparse_gpu.destroy_sp_mat %wide : {result}"""
+    return f"""func.func @main(%a: {types["a"]}, %b: {types["b"]}) -> {result} {{
+  {body}
+  return %c : {result}
+}}"""
 
 
 def _sample(call: Call, batch: tuple[int, ...], body: str, **parameters: str) -> Recipe:
@@ -131,7 +151,7 @@ def _sample(call: Call, batch: tuple[int, ...], body: str, **parameters: str) ->
     result = call.result_dtype(shape)
     if call.out:
         check_values(call.out, a.nnz, "out")
-    text = _function(body, a=sparse_type(a, result), **parameters)
+    text = _function(body, a=_sparse_type(a, result), **parameters)
     return Recipe(text, [Role.MATRIX, Role.MATRIX, Role.VALUES], shape, result)
 
 
@@ -169,7 +189,7 @@ def _attention(call: Call) -> Recipe:
     text = _function(
         f"sparse_gpu.attention %a, %q, %k, %v, %out scale(%scale) {call.attributes}"
         ": !a, !q, !k, !v, !out",
-        a=sparse_type(a, a.dtype),
+        a=_sparse_type(a, a.dtype),
         **types,
         out=_dense_type(None, shape[-1], result),
         scale="f32",
@@ -200,7 +220,10 @@ def _check_weights(call: Call, dense: Array, depth: int) -> tuple[int, str]:
     """The rows and the type of packed weights, which contract that dimension of `dense`."""
     weights = call.a
     if not isinstance(weights, Packed) or len(weights.shape) != 2 or weights.roles != (0, 1):
-        raise InputError(f"expected one packed matrix, not {weights!r:.80}")
+        raise InputError(
+            f"expected one packed matrix, not {weights!r:.80}; other shapes need a compiled "
+            "sparse_gpu.packed_dot"
+        )
     _require_same(weights.dtype, dense.dtype)
     if len(dense.shape) not in (1, 2) or dense.shape[depth] != weights.shape[1]:
         raise InputError(f"cannot multiply the shapes {weights.shape} and {dense.shape}")

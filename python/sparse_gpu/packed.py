@@ -25,6 +25,9 @@ class Compressed(NamedTuple):
     values: Any
     metadata: Any
 
+    def __matmul__(self, other: object) -> Any:
+        return pack(self) @ other
+
 
 class Packed(SparseOperand):
     """2:4 weights in the kernels' own layout. They keep their plans between calls.
@@ -112,9 +115,12 @@ class _Work:
     def check(self, metadata: Any, values: Array) -> Array:
         if library_of(metadata, "the metadata") is not self.library:
             raise InputError(f"the metadata must be a {self.library.name} array, as the values are")
+        if str(metadata.dtype).removeprefix("torch.") != "int16" or not metadata.shape:
+            raise InputError(
+                f"the metadata must be an int16 array, or a view as one, not {metadata.dtype} of "
+                f"shape {tuple(metadata.shape)}"
+            )
         words = self.library.place(metadata, self.device, "the metadata")
-        if words.dtype != np.int16 or not words.shape:
-            raise InputError(f"the metadata must be an int16 array, not {words!r}")
         self.context.join()
         axis = len(words.shape) - 1
         check_metadata(words.download(), axis, values.shape[-1] // 2, "the weights")

@@ -8,13 +8,8 @@ from sparse_gpu.interchange import asmatrix, export
 from sparse_gpu.launching import compile_product, run
 from sparse_gpu.libraries import find_library, is_traced, untraced
 from sparse_gpu.matrix import Matrix
-from sparse_gpu.operations import sparse_type
+from sparse_gpu.operations import spgemm_text
 from sparse_gpu.packed import Compressed, Packed, pack
-
-_SPGEMM = """func.func @main(%a: {a}, %b: {b}) -> {c} {{
-  %c = sparse_gpu.spgemm %a, %b : {a}, {b} -> {c}
-  return %c : {c}
-}}"""
 
 
 def multiply(a: Matrix, b: object) -> Any:
@@ -96,13 +91,11 @@ def spgemm(a: Matrix, b: Any) -> Any:
         raise InputError(f"cannot multiply {a.dtype} by {b.dtype}; convert one of them")
     if len(a.shape) != 2 or len(b.shape) != 2 or a.shape[1] != b.shape[0]:
         raise InputError(f"cannot multiply the shapes {a.shape} and {b.shape}")
-    left = sparse_type(a, a.dtype)
-    text = _SPGEMM.format(a=left, b=sparse_type(b, b.dtype), c=left.replace(str(a.storage), "csr"))
     context = a.library.context(device)
     elsewhere = b.device is not device or b.library is not a.library
     if elsewhere:
         b.library.context(b.device).synchronize()
-    (product,) = compile_product(text, "spgemm", device).enqueue(context, (a, b))
+    (product,) = compile_product(spgemm_text(a, b), "spgemm", device).enqueue(context, (a, b))
     if elsewhere:
         context.synchronize()
     device.context.join()

@@ -11,7 +11,7 @@ from sparse_gpu import _native
 from sparse_gpu.array import Array
 from sparse_gpu.device import Device, as_device
 from sparse_gpu.errors import CompileError, InputError
-from sparse_gpu.libraries import untraced
+from sparse_gpu.libraries import find_library, untraced
 from sparse_gpu.matrix import Matrix
 from sparse_gpu.packed import Packed
 from sparse_gpu.signature import ValueType, matches, parse_signature
@@ -86,6 +86,10 @@ class Program:
             encoded, holder = encode(value, parameter, self.device, name)
             words += encoded
             passed.append(holder)
+            if parameter.written:
+                array = value.data if isinstance(value, Matrix) else value
+                if (library := find_library(array)) and not library.copies_to(self.device):
+                    library.will_write(array)
         returned, call = self.native.call(context, words)
         rest = iter(returned)
         # A result may be one of the program's globals.

@@ -81,13 +81,15 @@ def test_uploading_numpy_arrays_as_for_a_gpu(host, monkeypatch, test):
     test(libraries.NumPy(host))
 
 
-def test_spgemm_of_other_formats_and_index_types(host):
+def test_spgemm_of_other_formats_and_index_types(device):
     wide = A.T.tocsr()
     wide.indices, wide.indptr = wide.indices.astype("i8"), wide.indptr.astype("i8")
-    a = asmatrix(A, device=host)
+    a, b = asmatrix(A, device=device), asmatrix(wide, device=device)
     assert np.array_equal((a.T @ a).export().toarray(), DENSE.T @ DENSE)
-    with pytest.raises(InputError, match=r"i32.*i64"):
-        a @ wide
+    assert np.array_equal((a @ wide).toarray(), DENSE @ DENSE.T)
+    product = b.T @ a.T
+    assert product.index_dtype == np.int64
+    assert np.array_equal(product.export().toarray(), DENSE @ DENSE.T)
 
 
 def test_two_four_layouts_and_refusals(host):
@@ -102,6 +104,10 @@ def test_two_four_layouts_and_refusals(host):
             sparse_gpu.dot(packed, b, out=np.lib.stride_tricks.as_strided(out, strides=strides))
     with pytest.raises(InputError, match=r"\(6, 16\) and \(5, 16\)"):
         packed @ b.T
+    compressed = sparse_gpu.compress(weights, device=host)
+    assert np.array_equal(compressed @ b, out)
+    with pytest.raises(InputError, match="int16 array, or a view as one, not uint16"):
+        sparse_gpu.pack(compressed._replace(metadata=compressed.metadata.view("u2")), device=host)
     with pytest.raises(InputError, match="not 2:4"):
         sparse_gpu.compress(np.ones_like(weights), device=host)
     compressed = sparse_gpu.compress(weights, device=host)

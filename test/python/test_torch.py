@@ -212,6 +212,26 @@ def test_programs_and_from_csr_take_tensors(pytorch, examples):
         program(a, b)
 
 
+@pytest.mark.parametrize("position", [0, 2])
+def test_autograd_learns_what_a_program_writes(pytorch, torch, position):
+    a, b, c = pytorch.asmatrix(A), pytorch.dense(B), pytorch.dense(X)
+    op = (
+        "sddmm %c, %b<transpose>, %a : !D, !D, !A"
+        if position == 0
+        else "spmm %a, %b, %c : !A, !D, !D"
+    )
+    text = f"""!A = !sparse_gpu.sp_mat<?x?xf32, csr, i32>
+      !D = !sparse_gpu.dn_mat<?x?xf32>
+      func.func @main(%a: !A, %b: !D, %c: !D) {{ sparse_gpu.{op} return }}"""
+    weight = torch.ones((), device=b.device, requires_grad=True)
+    losses = [(it * weight).sum() for it in (a.data, b, c)]
+    sparse_gpu.compile(text, device=a.device).launch(a, b, c)
+    a.device.synchronize()
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        losses.pop(position).backward()
+    sum(losses).backward()
+
+
 CASES = {
     "spmm": (lambda ops, a, values, b: ops.spmm(a, b, values=values), [(A.nnz,), B.shape]),
     "sddmm": (lambda ops, a, x, y: ops.sddmm(a, x, y.mT), [X.shape, B.shape]),
@@ -366,8 +386,12 @@ def test_the_two_four_layer_loads_compiles_and_refuses(cpu, torch, ops):
     before = compiled(x)
     layer.load_state_dict({name: -it for name, it in layer.state_dict().items()})
     assert before.any() and torch.equal(compiled(x), -before)
-    with pytest.raises(RuntimeError, match="no autograd formula"):
-        layer(x.requires_grad_()).sum().backward()
+    layer.load_state_dict(dense.state_dict())
+    for model in (layer, compiled):
+        y = model(x.requires_grad_())
+        assert torch.equal(y, before)
+        with pytest.raises(InputError, match="is for inference"):
+            y.sum().backward()
 
 
 def test_the_example_trains_to_the_same_loss(pytorch, examples, monkeypatch, capsys):

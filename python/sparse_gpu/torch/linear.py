@@ -17,15 +17,30 @@ def _linear(key: int, x: Tensor, bias: Tensor | None, outputs: int) -> Tensor:
     return run("linear", SparseOperand.find(key), *inputs)
 
 
+@torch.library.custom_op("sparse_gpu::linear_backward", mutates_args=())
+def _refuse(grad: Tensor, inputs: int) -> Tensor:
+    """An operator, since torch.compile traces a backward pass that may never run."""
+    raise InputError("TwoFourLinear is for inference, and has no gradient")
+
+
+def _save_width(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    ctx.width = inputs[1].shape[1]
+
+
+_refuse.register_fake(lambda grad, inputs: grad.new_empty(grad.shape[0], inputs))
 _operator = torch.library.custom_op("sparse_gpu::linear", _linear, mutates_args=())
 _operator.register_fake(lambda key, x, bias, outputs: x.new_empty(x.shape[0], outputs))
+_operator.register_autograd(
+    lambda ctx, grad: (None, _refuse(grad, ctx.width), None, None), setup_context=_save_width
+)
 
 
 class TwoFourLinear(nn.Module):
     """Stands in for an `nn.Linear` in float16 or bfloat16, and keeps only its packed weights.
 
-    They must be 2:4 along the inputs, unless `prune` is set. They stay on their device and in
-    their type. The state dict is that of `nn.Linear`. A backward pass is an error.
+    They must be 2:4 along the inputs, unless `prune` is set, which holds for loaded ones too. They
+    stay on their device and in their type. The state dict is that of `nn.Linear`. A backward pass
+    is an error.
     """
 
     bias: Tensor | None
@@ -35,6 +50,7 @@ class TwoFourLinear(nn.Module):
         if linear.weight.dtype not in (torch.float16, torch.bfloat16):
             raise InputError(f"the layer must be float16 or bfloat16, not {linear.weight.dtype}")
         self.out_features, self.in_features = linear.weight.shape
+        self._prune = prune
         self.packed = pack(linear.weight.detach(), prune=prune)
         self.register_buffer("bias", None if linear.bias is None else linear.bias.detach().clone())
 
@@ -69,5 +85,5 @@ class TwoFourLinear(nn.Module):
         else:
             old = self.packed
             dense = PYTORCH.empty(old.shape, old.dtype, old.device).copy_(given.detach())
-            self.packed = pack(dense, device=old.device)
+            self.packed = pack(dense, device=old.device, prune=self._prune)
         super()._load_from_state_dict(state, prefix, metadata, strict, missing, *rest)
