@@ -144,6 +144,11 @@ SGPU_API SgpuStatus sgpuCsrGet(SgpuContext *context, const SgpuSpMat *matrix,
 /// must outlive both.
 SGPU_API SgpuStatus sgpuSpMatClone(SgpuContext *context,
                                    const SgpuSpMat *matrix, SgpuSpMat **result);
+/// The same, with the values rounded to another real floating-point type.
+SGPU_API SgpuStatus sgpuSpMatConvertValues(SgpuContext *context,
+                                           const SgpuSpMat *matrix,
+                                           SgpuType valueType,
+                                           SgpuSpMat **result);
 /// Gives the matrix other arrays, of the stated lengths, and drops its plans.
 SGPU_API SgpuStatus sgpuCsrSetPointers(SgpuContext *context, SgpuSpMat *matrix,
                                        void *offsets, int64_t numOffsets,

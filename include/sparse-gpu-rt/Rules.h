@@ -261,6 +261,15 @@ inline std::optional<std::string> checkSum(const Operand &a, const Operand &b) {
   return checkAlike("A", a, "B", b);
 }
 
+/// Why a matrix's values cannot get another type, if they cannot.
+inline std::optional<std::string> checkValueConversion(SgpuType from,
+                                                       SgpuType to) {
+  if (isComplex(from) || isInteger(from) || isComplex(to) || isInteger(to))
+    return std::string("cannot convert ") + nameOf(from) + " values to " +
+           nameOf(to) + "; it takes f16, bf16, f32 and f64";
+  return std::nullopt;
+}
+
 /// Why an SpGEMM cannot run on the runtime's own kernels, if it cannot.
 inline std::optional<std::string> checkOwnSpGEMM(SgpuType type) {
   if (supportOf(Product::SpGEMM, type, type) & Generated)

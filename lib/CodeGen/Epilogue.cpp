@@ -52,14 +52,34 @@ static Val fromBits(Val bits, Type number) {
   return isa<FloatType>(number) ? bits.bitcast(number) : bits.to(number);
 }
 
-SmallVector<Val> Epilogue::getWords(Emitter &host,
-                                    ArrayRef<Val> resultSizes) const {
+/// The address of a memref's first element.
+static Val getStart(Emitter &host, Value memref) {
+  auto parts = host.create<memref::ExtractStridedMetadataOp>(memref);
+  Val base = host.fold<memref::ExtractAlignedPointerAsIndexOp>(memref);
+  unsigned bytes =
+      std::max(getByteSize(getBitsType(getElementTypeOrSelf(memref))), 1U);
+  return base + host.wrap(parts.getOffset()) * bytes;
+}
+
+static void requireApart(Emitter &host, Val start, size_t position,
+                         Value result) {
+  Val apart = notEqual(start, getStart(host, result));
+  for (int64_t dim = 0; dim < cast<MemRefType>(result.getType()).getRank();
+       ++dim)
+    apart = apart | equal(host.fold<memref::DimOp>(result, dim), 0);
+  host.create<RequireOp>(
+      apart.value,
+      ("epilogue input " + Twine(position) + " overlaps the result").str(),
+      ValueRange());
+}
+
+SmallVector<Val> Epilogue::getWords(Emitter &host, ArrayRef<Val> resultSizes,
+                                    Value resultElements) const {
   Type i64 = host.i64Type(), index = host.builder.getIndexType();
   SmallVector<Val> words;
   for (auto [position, input, map] : llvm::enumerate(
            get().getEpilogueInputs(), get().getEpilogueIndexingMaps())) {
-    auto type = dyn_cast<MemRefType>(input.getType());
-    if (!type) {
+    if (!isa<MemRefType>(input.getType())) {
       Val number = host.wrap(input);
       words.push_back((isa<FloatType>(number.type())
                            ? number.bitcast(getBitsType(number.type()))
@@ -68,10 +88,9 @@ SmallVector<Val> Epilogue::getWords(Emitter &host,
       continue;
     }
     auto parts = host.create<memref::ExtractStridedMetadataOp>(input);
-    Val base = host.fold<memref::ExtractAlignedPointerAsIndexOp>(input);
-    unsigned bytes =
-        std::max(getByteSize(getBitsType(type.getElementType())), 1U);
-    words.push_back((base + host.wrap(parts.getOffset()) * bytes).to(i64));
+    Val start = getStart(host, input);
+    requireApart(host, start, position, resultElements);
+    words.push_back(start.to(i64));
     for (auto [dim, stride] : llvm::enumerate(parts.getStrides())) {
       Val size = host.fold<memref::DimOp>(input, dim);
       Val wanted = resultSizes[map.getDimPosition(dim)].to(index);

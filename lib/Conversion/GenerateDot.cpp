@@ -92,7 +92,7 @@ LogicalResult sparse_gpu::attachVariants(PackedDotOp op, Chip chip,
           SmallVector<Val> sizes = getSizes(host, op.getOut());
           SmallVector<Val> words = llvm::map_to_vector(
               sizes, [&](Val size) { return size.to(host.i64Type()); });
-          words.append(epilogue->getWords(host, sizes));
+          words.append(epilogue->getWords(host, sizes, op.getOut()));
           return words;
         }));
   return success();
@@ -109,7 +109,7 @@ LogicalResult sparse_gpu::splitEpilogue(PackedDotOp op) {
 
   emitBefore(op, [&](Emitter &host) {
     SmallVector<Val> sizes = getSizes(host, out), coordinates;
-    SmallVector<Val> words = epilogue->getWords(host, sizes);
+    SmallVector<Val> words = epilogue->getWords(host, sizes, out);
     Value sums =
         host.create<gpu::AllocOp>(
                 MemRefType::get(

@@ -3,6 +3,7 @@
 #include "Variants.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "sparse-gpu/CodeGen/Math.h"
 #include "sparse-gpu/CodeGen/Products.h"
 
 using namespace mlir;
@@ -24,23 +25,33 @@ static ProductSpec getSpec(ProductOpInterface op) {
           op.getBeta() || op.getAccumulate()};
 }
 
-static SmallVector<Val> getSizes(Emitter &host, Value descriptor) {
-  Type index = host.builder.getIndexType();
-  Operation *query = nullptr;
-  if (auto vector = dyn_cast<DnVecType>(descriptor.getType())) {
-    auto type =
-        MemRefType::get({ShapedType::kDynamic}, vector.getElementType());
-    return {host.fold<memref::DimOp>(
-        host.create<GetValuesOp>(type, Type(), ValueRange(), descriptor)
-            .getValues(),
-        0)};
+/// A view of all the values, which for a dense matrix is a batch.
+static Value getValues(Emitter &host, Value descriptor) {
+  Type element = getDescriptorElementType(descriptor.getType());
+  SmallVector<int64_t> unknown(3, ShapedType::kDynamic);
+  MemRefType type = isa<DnMatType>(descriptor.getType())
+                        ? MemRefType::get(unknown, element,
+                                          StridedLayoutAttr::get(
+                                              element.getContext(), 0, unknown))
+                        : MemRefType::get({ShapedType::kDynamic}, element);
+  return host.create<GetValuesOp>(type, Type(), ValueRange(), descriptor)
+      .getValues();
+}
+
+static SmallVector<Val> getWords(Emitter &host, const Epilogue &epilogue,
+                                 Value result) {
+  Value values = getValues(host, result);
+  SmallVector<Val> sizes;
+  if (isa<SpMatType>(result.getType())) {
+    auto query = host.create<SpMatGetSizeOp>(result);
+    sizes = {host.wrap(query.getRows()), host.wrap(query.getCols())};
+  } else if (isa<DnMatType>(result.getType())) {
+    sizes = {host.fold<memref::DimOp>(values, 1),
+             host.fold<memref::DimOp>(values, 2)};
+  } else {
+    sizes = {host.fold<memref::DimOp>(values, 0)};
   }
-  if (isa<SpMatType>(descriptor.getType()))
-    query = host.create<SpMatGetSizeOp>(descriptor);
-  else
-    query = host.create<DnMatGetInfoOp>(
-        TypeRange{index, index, index, host.i1Type()}, descriptor);
-  return {host.wrap(query->getResult(0)), host.wrap(query->getResult(1))};
+  return epilogue.getWords(host, sizes, values);
 }
 
 /// Calls `generate` with all that the op says, after which its code holds the
@@ -55,9 +66,12 @@ withSpec(ProductOpInterface op,
   auto semiring = dyn_cast<SemiringOpInterface>(op.getOperation());
   if (semiring) {
     spec.reduce = semiring.getReduce();
-    spec.multiply = semiring.getMultiply().empty()
-                        ? nullptr
-                        : &semiring.getMultiply().front();
+    if (Region &multiply = semiring.getMultiply(); !multiply.empty()) {
+      if (failed(expandMath(multiply, "a multiply region")))
+        return failure();
+      Emitter::schedule(op);
+      spec.multiply = &multiply.front();
+    }
   }
   FailureOr<Epilogue> epilogue = failure();
   if (fused.hasEpilogue()) {
@@ -72,8 +86,8 @@ withSpec(ProductOpInterface op,
   markEpilogueGenerated(fused, emitBefore(op, [&](Emitter &host) {
                           if (fused.getEpilogueInputs().empty())
                             return SmallVector<Val>();
-                          return epilogue->getWords(
-                              host, getSizes(host, op.getDescriptors()[2]));
+                          return getWords(host, *epilogue,
+                                          op.getDescriptors()[2]);
                         }));
   if (semiring)
     semiring.getMultiply().getBlocks().clear();

@@ -128,6 +128,15 @@ static LogicalResult lowerClone(CloneOp, CloneOp::Adaptor adaptor,
                           l.pointerType()));
 }
 
+static LogicalResult lowerConvertValues(ConvertValuesOp op,
+                                        ConvertValuesOp::Adaptor adaptor,
+                                        Lowering &l) {
+  return l.replace(
+      l.call(SGPU_FUNCTION(sgpuSpMatConvertValues),
+             {adaptor.getSource(), l.i32(getOperandInfo(op.getResult()).type)},
+             l.pointerType()));
+}
+
 static LogicalResult lowerToDense(ToDenseOp op, ToDenseOp::Adaptor adaptor,
                                   Lowering &l) {
   l.call(SGPU_FUNCTION(sgpuSparseToDense),
@@ -153,5 +162,6 @@ void sparse_gpu::addProductPatterns(RuntimePatterns &patterns) {
   patterns.add(lowerGemm);
   patterns.add(lowerFromDense);
   patterns.add(lowerClone);
+  patterns.add(lowerConvertValues);
   patterns.add(lowerToDense);
 }

@@ -30,6 +30,16 @@ LogicalResult TransposeOp::verify() {
   return verifyUnary(*this, Mode::Transpose);
 }
 
+LogicalResult ConvertValuesOp::verify() {
+  SpMatType from = getSource().getType(), to = getResult().getType();
+  if (from.clone(to.getElementType()) != to)
+    return emitOpError() << "can change only the element type, but takes "
+                         << from << " and gives " << to;
+  return report(*this,
+                sgpu::checkValueConversion(getOperandInfo(getSource()).type,
+                                           getOperandInfo(getResult()).type));
+}
+
 LogicalResult ToTensorOp::verify() {
   return failure(failed(verifyTensor(*this, "the result", getType(), 2, 2)) ||
                  failed(verifyUnary(*this)));

@@ -159,17 +159,8 @@ static LogicalResult verifySemiring(SemiringOpInterface op, Type input,
                             << stringifyReduction(reduce);
   if (op.getMultiply().empty())
     return success();
-  Block &body = op.getMultiply().front();
-  if (failed(verifyBody(op, "the multiply region", body, {input, input},
-                        getComputeType(input))))
-    return failure();
-  for (Operation &inner : body)
-    if (inner.getName().getDialectNamespace() == "math" ||
-        isa<arith::MaxNumFOp, arith::MinNumFOp, arith::RemFOp>(inner))
-      return op.emitOpError()
-             << "the multiply region cannot use '" << inner.getName()
-             << "', which needs a math library";
-  return success();
+  return verifyBody(op, "the multiply region", op.getMultiply().front(),
+                    {input, input}, getComputeType(input));
 }
 
 LogicalResult sparse_gpu::verifyFusion(Operation *op, sgpu::Product product,

@@ -27,8 +27,8 @@ using namespace mlir::sparse_gpu;
 void sparse_gpu::buildPreparationPipeline(OpPassManager &pm,
                                           const PipelineOptions &options) {
   pm.addPass(createConvertGPUToSparseGPUPass());
-  pm.addPass(createConvertElementwiseToLinalgPass());
   pm.addPass(createConvertLinalgToSparseGPUPass());
+  pm.addPass(createConvertElementwiseToLinalgPass());
   pm.addPass(createSparseGPUCheckPass());
   pm.addPass(
       createSparseGPUFuseEpiloguesPass({options.backend, options.explain}));

@@ -5,6 +5,17 @@
 
 using namespace sgpu;
 
+std::shared_ptr<SharedPattern> sgpu::getPattern(const SgpuSpMat &matrix,
+                                                SgpuType valueType) {
+  if (valueType == matrix.arrays.valueType)
+    return matrix.pattern;
+  std::lock_guard lock(matrix.pattern->mutex);
+  std::shared_ptr<SharedPattern> &other = matrix.pattern->retyped[valueType];
+  if (!other)
+    other = std::make_shared<SharedPattern>();
+  return other;
+}
+
 void sgpu::checkElementType(SgpuType type) {
   if (static_cast<unsigned>(type) >= SGPU_I64)
     refuse("type ", type, " is no element type");

@@ -76,6 +76,10 @@ struct SharedPattern {
   std::map<SgpuType, std::shared_ptr<SharedPattern>> retyped;
 };
 
+/// What a matrix shares with those that have its indices and this type.
+std::shared_ptr<SharedPattern> getPattern(const SgpuSpMat &matrix,
+                                          SgpuType valueType);
+
 } // namespace sgpu
 
 struct SgpuSpMat : sgpu::Located {

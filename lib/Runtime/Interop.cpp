@@ -27,17 +27,6 @@ SgpuStatus sgpuContextFollowStream(SgpuContext *context, void *stream) {
   });
 }
 
-static std::shared_ptr<SharedPattern> getPattern(const SgpuSpMat &matrix,
-                                                 SgpuType valueType) {
-  if (valueType == matrix.arrays.valueType)
-    return matrix.pattern;
-  std::lock_guard lock(matrix.pattern->mutex);
-  std::shared_ptr<SharedPattern> &other = matrix.pattern->retyped[valueType];
-  if (!other)
-    other = std::make_shared<SharedPattern>();
-  return other;
-}
-
 SgpuStatus sgpuSpMatWithValues(SgpuContext *context, const SgpuSpMat *matrix,
                                SgpuType valueType, void *values, int64_t count,
                                int64_t batchStride, SgpuSpMat **result) {

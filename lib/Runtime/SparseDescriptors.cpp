@@ -132,20 +132,45 @@ SgpuStatus sgpuCsrCreate(SgpuContext *context, SgpuType valueType,
   return sgpuSpMatCreate(context, &arrays, result);
 }
 
+/// A matrix with the same indices, and values of its own in this type.
+static std::unique_ptr<SgpuSpMat>
+copyValues(Device &device, const SgpuSpMat &matrix, SgpuType type) {
+  matrix.refusePending("the matrix");
+  SgpuSparse arrays = matrix.arrays;
+  int64_t count = countValueSpan(arrays);
+  Dense from = {arrays.valueType, arrays.values, 1, count, true, count};
+  arrays.valueType = type;
+  auto clone = std::make_unique<SgpuSpMat>(device, arrays);
+  Buffer &values = clone->ownedValues.emplace(device, count, type);
+  if (type == from.type)
+    device.copy(values.get(), from.values, values.size());
+  else
+    device.formats().copyDense({{type, values.get(), 1, count, true, count}},
+                               {from});
+  clone->arrays.values = values.get();
+  clone->ownedIndices = matrix.ownedIndices;
+  clone->pattern = getPattern(matrix, type);
+  return clone;
+}
+
 SgpuStatus sgpuSpMatClone(SgpuContext *context, const SgpuSpMat *matrix,
                           SgpuSpMat **result) {
   return guard(context, [&](Device &device) {
     SgpuSpMat *&out = deref(result, "the result");
-    use(device, matrix, "the matrix").refusePending("the matrix");
-    const SgpuSparse &arrays = matrix->arrays;
-    auto clone = std::make_unique<SgpuSpMat>(device, arrays);
-    Buffer &values = clone->ownedValues.emplace(device, countValueSpan(arrays),
-                                                arrays.valueType);
-    device.copy(values.get(), arrays.values, values.size());
-    clone->arrays.values = values.get();
-    clone->ownedIndices = matrix->ownedIndices;
-    clone->pattern = matrix->pattern;
-    out = context->adopt(std::move(clone));
+    const SgpuSpMat &source = use(device, matrix, "the matrix");
+    out = context->adopt(copyValues(device, source, source.arrays.valueType));
+  });
+}
+
+SgpuStatus sgpuSpMatConvertValues(SgpuContext *context, const SgpuSpMat *matrix,
+                                  SgpuType valueType, SgpuSpMat **result) {
+  return guard(context, [&](Device &device) {
+    SgpuSpMat *&out = deref(result, "the result");
+    const SgpuSpMat &source = use(device, matrix, "the matrix");
+    checkElementType(valueType);
+    if (auto problem = checkValueConversion(source.arrays.valueType, valueType))
+      refuse(*problem);
+    out = context->adopt(copyValues(device, source, valueType));
   });
 }
 

@@ -82,8 +82,9 @@ static Operation *widenDestruction(Operation *destroy, Value descriptor) {
 /// The ops that may touch the arrays that go with a descriptor.
 static SmallVector<Operation *> getUsersOfOwnedArrays(Value descriptor) {
   Operation *creator = descriptor.getDefiningOp();
-  if (!isa_and_present<AddOp, CloneOp, ConvertOp, FromDenseOp, SortOp, SpGEMMOp,
-                       SpGEMMSymbolicOp, TransposeOp>(creator) ||
+  if (!isa_and_present<AddOp, CloneOp, ConvertOp, ConvertValuesOp, FromDenseOp,
+                       SortOp, SpGEMMOp, SpGEMMSymbolicOp, TransposeOp>(
+          creator) ||
       !staysInSight(descriptor))
     return {};
   // A clone may keep the indices alive, but never the values.
@@ -254,7 +255,10 @@ private:
     auto type = output ? dyn_cast<MemRefType>(output.getType()) : nullptr;
     if (!type || llvm::is_contained(type.getShape(), 0))
       return;
-    if (llvm::any_of(operands.drop_back(),
+    SmallVector<Value> inputs(operands.drop_back());
+    if (auto fused = dyn_cast<EpilogueOpInterface>(op))
+      llvm::append_range(inputs, fused.getEpilogueInputs());
+    if (llvm::any_of(inputs,
                      [&](Value input) { return getMemory(input) == output; }))
       report(op, "writes its result over an input", output.getLoc(),
              "both are this memref");

@@ -75,8 +75,8 @@ static bool ownsValues(Value matrix) {
   Operation *source = matrix.getDefiningOp();
   auto create = dyn_cast_if_present<CreateSparseOpInterface>(source);
   if (!create)
-    return isa_and_present<CloneOp, ConvertOp, SortOp, TransposeOp, AddOp,
-                           FromDenseOp, SpGEMMOp>(source);
+    return isa_and_present<CloneOp, ConvertOp, ConvertValuesOp, SortOp,
+                           TransposeOp, AddOp, FromDenseOp, SpGEMMOp>(source);
   Value values = create.getArrays().back();
   return isa_and_present<memref::AllocOp, gpu::AllocOp>(
              values.getDefiningOp()) &&

@@ -35,6 +35,15 @@ static bool suitsEpilogue(Operation &op) {
   return isa<arith::ArithDialect>(op.getDialect()) && !isa<arith::RemFOp>(op);
 }
 
+/// Whether it looks like the last of the three ops that become an attention.
+static bool endsAttention(MatmulOp product) {
+  auto scores = product.getSpmatA().getDefiningOp<SampledMatmulOp>();
+  return scores && !isFused(scores) && !isFused(product) &&
+         !product.getAccumulate() && !product.getAlpha() &&
+         !getElementTypeOrSelf(product.getB()).isF64() &&
+         llvm::any_of(scores->getUsers(), llvm::IsaPred<RowSoftmaxOp>);
+}
+
 namespace {
 /// Fuses into a matmul or a dot.
 template <typename Op>
@@ -101,6 +110,8 @@ private:
          (isMatmul ? product.getAccumulate() : getInit() != nullptr)))
       return "its consumer converts to a type that the product cannot give";
     if constexpr (isMatmul) {
+      if (endsAttention(product))
+        return "it is left for an attention, which takes no epilogue";
       sgpu::Support support = sgpu::supportOf(
           sgpu::Product::SpMM, getOperandInfo(product.getB()).type,
           getOperandInfo(getInit()).type);

@@ -59,7 +59,7 @@ func.func @total(%a: tensor<8x8xf32, #csr>, %y: tensor<f32>) -> tensor<f32> {
 
 #csr = #sparse_tensor.encoding<{map = (i, j) -> (i : dense, j : compressed)}>
 func.func @elementwise(%a: tensor<8x8xf32, #csr>, %y: tensor<8x8xf32>) -> tensor<8x8xf32> {
-  // expected-error @+1 {{without a reduction, it must transpose a sparse matrix}}
+  // expected-error @+1 {{without a reduction, it must transpose or cast a sparse matrix}}
   %r = linalg.exp ins(%a : tensor<8x8xf32, #csr>) outs(%y : tensor<8x8xf32>) -> tensor<8x8xf32>
   return %r : tensor<8x8xf32>
 }

@@ -17,6 +17,18 @@
 !V = !sparse_gpu.dn_vec<?xf32>
 !V3 = !sparse_gpu.dn_vec<3xf32>
 
+func.func @values_and_format(%a: !A64) {
+  // expected-error @+1 {{can change only the element type}}
+  %0 = sparse_gpu.convert_values %a : !A64 -> !Csc
+  return
+}
+
+func.func @values_to_integers(%a: !A) {
+  // expected-error @+1 {{cannot convert f32 values to i8; it takes f16, bf16, f32 and f64}}
+  %0 = sparse_gpu.convert_values %a : !A -> !Bytes
+  return
+}
+
 func.func @to_ell(%a: !A) {
   // expected-error @+1 {{cannot convert to blocked_ell}}
   %b = sparse_gpu.convert %a : !A -> !Ell

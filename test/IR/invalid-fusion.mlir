@@ -55,20 +55,6 @@ func.func @f(%a: !A, %b: !D, %c: !D) {
 !A = !sparse_gpu.sp_mat<8x8xf32, csr, i32>
 !D = !sparse_gpu.dn_mat<8x8xf32>
 func.func @f(%a: !A, %b: !D, %c: !D) {
-  // expected-error @+1 {{the multiply region cannot use 'math.exp'}}
-  sparse_gpu.spmm %a, %b, %c : !A, !D, !D multiply {
-  ^bb0(%p: f32, %q: f32):
-    %e = math.exp %p : f32
-    sparse_gpu.yield %e : f32
-  }
-  return
-}
-
-// -----
-
-!A = !sparse_gpu.sp_mat<8x8xf32, csr, i32>
-!D = !sparse_gpu.dn_mat<8x8xf32>
-func.func @f(%a: !A, %b: !D, %c: !D) {
   // expected-error @+1 {{the epilogue must take ('f32', 'f32')}}
   sparse_gpu.sddmm %b, %c, %a : !D, !D, !A epilogue {
   ^bb0(%p: f32):

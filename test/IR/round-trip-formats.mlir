@@ -55,6 +55,8 @@ func.func @conversions(%a: !A, %d: !D, %s: f32) {
   // CHECK-NEXT: sort %arg0 {sumDuplicates} :
   %sorted = sparse_gpu.sort %a {sumDuplicates} : !A -> !A
   %copy = sparse_gpu.clone %a : !A
+  // CHECK: convert_values %arg0 : {{.*}} -> !sparse_gpu.sp_mat<?x?xf16, csr, i32>
+  %half = sparse_gpu.convert_values %a : !A -> !sparse_gpu.sp_mat<?x?xf16, csr, i32>
   %coo = sparse_gpu.from_dense %d : !D -> !Coo
   // CHECK: to_dense %arg0<transpose>, %arg1 :
   sparse_gpu.to_dense %a<transpose>, %d : !A, !D

@@ -186,3 +186,19 @@ func.func @borrowed_values(%a: !A) -> memref<?xf32> {
   sparse_gpu.destroy_sp_mat %a : !A
   return %values : memref<?xf32>
 }
+
+// -----
+
+!A = !sparse_gpu.sp_mat<?x?xf32, csr, i32>
+!D = !sparse_gpu.dn_mat<?x?xf32>
+// expected-note @+1 {{both are this memref}}
+func.func @epilogue_reads_the_result(%a: !A, %b: !D, %memory: memref<?x?xf32>) {
+  %c = sparse_gpu.create_dn_mat %memory : memref<?x?xf32> -> !D
+  // expected-error @+1 {{writes its result over an input}}
+  sparse_gpu.spmm %a, %b, %c : !A, !D, !D
+      epilogue ins(%memory : memref<?x?xf32>) maps [affine_map<(i, j) -> (j, i)>] {
+  ^bb0(%sum: f32, %mirrored: f32):
+    sparse_gpu.yield %mirrored : f32
+  }
+  return
+}

@@ -1,5 +1,6 @@
 // RUN: sparse-gpu-opt %s --sparse-gpu-fuse-epilogues=explain=true --verify-diagnostics | FileCheck %s
 // RUN: sparse-gpu-opt %s --sparse-gpu-fuse-epilogues=backend=library | FileCheck %s --check-prefix=LIBRARY
+// RUN: sparse-gpu-opt %s --sparse-gpu-pipeline='device=host explain=true' -o %t 2>&1 | FileCheck %s --check-prefix=PIPELINE
 
 // LIBRARY-NOT: epilogue
 
@@ -36,4 +37,17 @@ func.func @obstacles(%a: !A, %b: !D, %other: tensor<4x8xf32>, %values: memref<?x
   sparse_gpu.set_values %a, %values : !A, memref<?xf32>
   %late = linalg.abs ins(%before : !D) outs(%b : !D) -> !D
   return %shared, %size, %turned, %late : !D, !D, tensor<4x8xf32>, !D
+}
+
+// CHECK-LABEL: @residual
+// CHECK-NOT: epilogue
+// PIPELINE: is fused with its sddmm and spmm into one attention
+func.func @residual(%a: !A, %q: !D, %k: !D) -> !D {
+  %s = sparse_gpu.sampled_matmul %q, %k<transpose>, %a : !D, !D, !A
+  sparse_gpu.row_softmax %s : !A
+  // expected-remark @+1 {{since it is left for an attention}}
+  %r = sparse_gpu.matmul %s, %k, %q : !A, !D, !D
+  sparse_gpu.destroy_sp_mat %s : !A
+  %sum = linalg.add ins(%r, %q : !D, !D) outs(%q : !D) -> !D
+  return %sum : !D
 }

@@ -50,6 +50,19 @@ def assert_canonical(matrix, exact, scale, case):
 
 
 @every_source
+@pytest.mark.parametrize(
+    ("given", "wanted"), [("f32", "f16"), ("f64", "f32"), ("bf16", "f64"), ("f16", "bf16")]
+)
+def test_convert_values(device, source, given, wanted):
+    program = unary(device, "convert_values", *(sparse_type(source, it) for it in (given, wanted)))
+    for shape, longest in SIZES:
+        a = Stored(source, given, shape, longest=longest, tidy=False).upload(device, base=1)
+        (result,) = program.launch(a.matrix)
+        assert result.inner.address == a.matrix.inner.address
+        assert result.values.download().tobytes() == a.values.astype(DTYPES[wanted]).tobytes()
+
+
+@every_source
 @every_target
 def test_convert(device, source, target):
     program = unary(device, "convert", sparse_type(source), result_type(target, "f32", "i64"))

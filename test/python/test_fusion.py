@@ -9,7 +9,8 @@ import scipy.sparse
 from checks import assert_close, compiled, draw, gpu_binaries, tolerance, widen, with_values
 from test_assembly import SKIP, assemble
 
-from sparse_gpu import DeviceError, InputError
+from sparse_gpu import Array, DeviceError, InputError
+from sparse_gpu.elements import DTYPES
 
 PATTERNS = {
     "scattered": patterns.scattered,
@@ -157,6 +158,45 @@ def test_epilogue_inputs_are_checked(device):
             np.ones(5),
             0,
         )
+
+
+@pytest.mark.parametrize("op", FAMILIES)
+def test_an_epilogue_cannot_read_the_result(device, op):
+    eye, ones = scipy.sparse.eye_array(3), np.ones((3,) if op == "spmv" else (3, 3))
+    program = compiled(Fused(op).text, device, "auto")
+    operands = (ones, ones, eye) if op == "sddmm" else (eye, ones, ones)
+    a, b, c, scale, _, floor = program.upload(*operands, np.ones(3), np.ones(3), 0)
+    elements = c.values if op == "sddmm" else c
+    bias = Array(device, elements.address, (3,), (1,), elements.dtype, elements)
+    with pytest.raises(InputError, match="epilogue input 1 overlaps the result"):
+        program.launch(a, b, c, scale, bias, floor)
+
+
+@pytest.mark.parametrize("element", ["f16", "f32", "f64"])
+@pytest.mark.parametrize("op", ["spmm", "spmv"])
+def test_a_multiply_region_may_use_math(device, op, element):
+    number = "f64" if element == "f64" else "f32"
+    text = Fused(op, element, number, epilogue=False).text.replace(
+        "return",
+        f"""multiply {{ ^bb0(%x: {element}, %y: {element}):
+          %size = math.absf %x : {element}
+          %grown = math.exp %y : {element}
+          %t = arith.maxnumf %size, %grown : {element}
+          {f"%wide = arith.extf %t : f16 to {number}" if element == "f16" else ""}
+          sparse_gpu.yield {"%wide" if element == "f16" else "%t"} : {number} }}
+        return""",
+    )
+    rng, pattern = np.random.default_rng(0), patterns.hubs()
+    a = with_values(pattern, rng.integers(-9, 10, pattern.nnz))
+    across = () if op == "spmv" else (40,)
+    b, c = (
+        rng.integers(-2, 3, (a.shape[1], *across)),
+        np.ones((a.shape[0], *across), DTYPES[number]),
+    )
+    compiled(text, device, "auto")(a, b, c, [0], [0], 0)
+    (rows, cols), exact = a.tocoo().coords, np.zeros(c.shape)
+    np.add.at(exact, rows, np.maximum(abs(a.data), np.exp(b[cols]).T).T)
+    np.testing.assert_allclose(c, exact, 1e-3 if element == "f16" else 1e-5)
 
 
 SEMIRINGS = {

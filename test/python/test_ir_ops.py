@@ -89,7 +89,7 @@ def products(op, a, b, c, x, y, number, workspace):
 
 
 def algebra(op, a, d, number, workspace):
-    for rearrange in (op.convert, op.transpose, op.sort):
+    for rearrange in (op.convert, op.convert_values, op.transpose, op.sort):
         rearrange(source=a, result_type=A)
     op.to_dense(spmat=op.from_dense(source=d, result_type=A), dnmat=d)
     factors = {"spmat_a": a, "spmat_b": a}

@@ -23,9 +23,10 @@ public:
   std::string getKey() const;
   size_t countWords() const;
 
-  /// In host code: requires that the inputs suit the result's sizes, and gives
-  /// their words.
-  SmallVector<Val> getWords(Emitter &host, ArrayRef<Val> resultSizes) const;
+  /// In host code: requires that the inputs suit the result's sizes and do not
+  /// start where its elements do, and gives their words.
+  SmallVector<Val> getWords(Emitter &host, ArrayRef<Val> resultSizes,
+                            Value resultElements) const;
 
   /// The result's element at `coordinates`, without a branch. The arrays are in
   /// `addressSpace`. `leading` is what the block takes before the inputs.

@@ -88,6 +88,28 @@ def SparseGPU_CloneOp : SparseGPU_AsyncOp<"clone",
   }];
 }
 
+def SparseGPU_ConvertValuesOp : SparseGPU_UnaryOp<"convert_values"> {
+  let summary = "A `clone` with another element type";
+  let description = [{
+    Each value is rounded to the nearest, and one that is too large becomes
+    infinite. Between `f64` and 16 bits it is first rounded to `f32`. Every entry
+    stays, even if it becomes zero. Plans are shared among the matrices of one
+    element type.
+
+    - Both element types are `f16`, `bf16`, `f32` or `f64`.
+    - The two types differ in nothing else.
+
+    ```mlir
+    !A = !sparse_gpu.sp_mat<?x?xf32, csr, i32>
+    !H = !sparse_gpu.sp_mat<?x?xf16, csr, i32>
+    func.func @narrow(%a: !A) -> !H {
+      %h = sparse_gpu.convert_values %a : !A -> !H
+      return %h : !H
+    }
+    ```
+  }];
+}
+
 def SparseGPU_ToDenseOp : SparseGPU_AsyncOp<"to_dense",
     (ins Arg<SparseGPU_SpMat, "", [MemRead]>:$spmat,
          Arg<SparseGPU_DnMat, "", [MemWrite]>:$dnmat, SparseGPU_OptionalMode:$mode),

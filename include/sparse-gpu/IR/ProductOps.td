@@ -116,10 +116,10 @@ def SparseGPU_SpMMOp : SparseGPU_ProductOp<"spmm", SparseGPU_SpMMOperands> {
     `spmm_buffer_size` bytes, with which it runs on cuSPARSE.
 
     A `multiply` region takes an entry of A and an element of B, and yields their
-    term in the compute type, from `arith` ops alone. `reduce` combines the terms
-    of a row, and with `accumulate` what C holds. The `epilogue` (see `yield`) has
-    the last word on each element of C. Each of the three needs a generated
-    kernel, and `f16`, `bf16`, `f32`, `f64` or `i32` elements.
+    term in the compute type, from the ops of an epilogue. `reduce` combines the
+    terms of a row, and with `accumulate` what C holds. The `epilogue` (see
+    `yield`) has the last word on each element of C. Each of the three needs a
+    generated kernel, and `f16`, `bf16`, `f32`, `f64` or `i32` elements.
 
     `deterministic` asks for the same bits on every run.
     `kernel` narrows the runtime's choice to one family, such as `"rows"`, or to

@@ -52,6 +52,11 @@ def SparseGPU_SpMat : SparseGPU_ShapedType<"SpMat", "sp_mat"> {
   let extraClassDeclaration = [{
     /// A dynamic block size is negative.
     SgpuStorage getStorage() const;
+    /// The same with another element type.
+    SpMatType clone(Type element) const {
+      return get(getContext(), getShape(), element, getFormat(), getIndexType(),
+                 getBlockShape());
+    }
   }];
 }
 

@@ -53,7 +53,7 @@ def SparseGPUCheckPass : Pass<"sparse-gpu-check"> {
   let description = [{
     Reports the use of a descriptor, or of the values that it owns, after it is
     destroyed; a second destruction; SpGEMM steps out of order; and a product
-    whose output is the memref of an input.
+    whose output is the memref of an input, or of its epilogue's.
 
     It reports only a fault that happens on every path to the op, within one
     function, so it never refuses a right program.
@@ -101,7 +101,7 @@ def SparseGPUFuseEpiloguesPass : Pass<"sparse-gpu-fuse-epilogues"> {
     Where an elementwise op is the only user of a `sparse_gpu.matmul` or `dot`,
     it becomes that op's epilogue: a bias, a scaling, an activation, or a cast
     among `f32`, `f16` and `bf16`. A product that is to run on a library is left
-    alone.
+    alone, and so is one that can become part of an `attention`.
   }];
   let options = [
     BackendOption,

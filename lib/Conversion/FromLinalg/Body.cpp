@@ -175,11 +175,15 @@ bool Body::vanishesWithout(Value value, BlockArgument element) const {
       zero = llvm::all_of(op.getOperands().drop_front(), isZeroOrConstant);
     else if (isa<arith::DivFOp, arith::ExtFOp, arith::ExtSIOp, arith::ExtUIOp,
                  arith::NegFOp, arith::SIToFPOp, arith::TruncFOp,
-                 arith::UIToFPOp, complex::ConjOp, math::AbsFOp, math::SqrtOp,
-                 math::TanhOp>(op))
+                 arith::UIToFPOp, complex::ConjOp, math::AbsFOp, math::AbsIOp,
+                 math::AsinOp, math::AsinhOp, math::AtanOp, math::AtanhOp,
+                 math::CbrtOp, math::CeilOp, math::CopySignOp, math::ErfOp,
+                 math::ExpM1Op, math::FloorOp, math::Log1pOp, math::RoundEvenOp,
+                 math::RoundOp, math::SinOp, math::SinhOp, math::SqrtOp,
+                 math::TanOp, math::TanhOp, math::TruncOp>(op))
       zero = isZero(op.getOperand(0));
     else if (isa<arith::AddFOp, arith::SubFOp, arith::MaximumFOp,
-                 arith::MaxNumFOp, arith::MinimumFOp>(op))
+                 arith::MaxNumFOp, arith::MinimumFOp, arith::MinNumFOp>(op))
       zero = llvm::all_of(op.getOperands(), isZeroOrConstant);
     if (zero)
       zeros.insert(op.getResult(0));

@@ -2,6 +2,7 @@
 
 #include "Generic.h"
 
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/IR/Matchers.h"
 #include "sparse-gpu/IR/Builders.h"
@@ -32,22 +33,33 @@ public:
     if (fresh && out.loops.size() == 2 && !inputs.empty() &&
         llvm::all_of(inputs, isMatrix)) {
       auto type = cast<SpMatType>(convertEncoded(out.type(), op->getLoc()));
-      if (inputs.size() == 1 && body.getResult() == inputs[0].element)
+      if (inputs.size() == 1 && isCopyOf(inputs[0].element))
         return addToOutput(convert(unwrap(inputs[0].tensor), type,
                                    inputs[0].withRows(out.loops[0])));
       if (Value sum = importSum(type))
         return addToOutput(sum);
     }
-    if (fresh)
-      for (const Operand &input : inputs)
-        if (Value fused = extendEpilogue(input))
-          return addToOutput(fused);
-    return refuse() << "without a reduction, it must transpose a sparse "
-                       "matrix, add two, or map the entries of a sampled "
-                       "product, into an empty sparse tensor";
+    if (Value source = mergeSparseOperands())
+      if (SampledMatmulOp product = findSampled(unwrap(source)))
+        return extendEpilogue(product);
+    return refuse()
+           << "without a reduction, it must transpose or cast a sparse "
+              "matrix, add two, or map the entries of a sampled "
+              "product, into an empty sparse tensor";
   }
 
 private:
+  /// Whether the body gives the element, at most rounded to another float.
+  bool isCopyOf(Value element) const {
+    Value value = body.getResult();
+    if (auto narrow = value.getDefiningOp<arith::TruncFOp>();
+        narrow && !narrow.getRoundingmode())
+      value = narrow.getIn();
+    if (auto wide = value.getDefiningOp<arith::ExtFOp>())
+      value = wide.getIn();
+    return value == element;
+  }
+
   Value importSum(SpMatType type) {
     Operation *last = body.getResult().getDefiningOp();
     if (inputs.size() != 2 ||
@@ -84,26 +96,79 @@ private:
         .getResult();
   }
 
-  /// If `entries` is a sampled product, gives another that also runs the body.
-  Value extendEpilogue(const Operand &entries) {
-    Value source = unwrap(entries.tensor);
-    while (auto cast = source.getDefiningOp<CastOp>())
-      source = cast.getSource();
-    auto product = source.getDefiningOp<SampledMatmulOp>();
-    Type element = out.type().getElementType();
-    if (!product || entries.loops != out.loops || out.loops.size() != 2 ||
-        entries.type().getElementType() != element ||
-        !isa<FloatType>(element) ||
-        !body.vanishesWithout(body.getResult(), entries.element) ||
-        llvm::count_if(inputs,
-                       [](const Operand &it) { return it.isSparse(); }) != 1)
+  /// The one sparse tensor that the body reads, entry for entry, if there is
+  /// such a one. `entry` then stands for all its elements.
+  Value mergeSparseOperands() {
+    auto read = llvm::filter_to_vector(inputs, std::mem_fn(&Operand::isSparse));
+    if (!out.element.use_empty())
+      read.push_back(out);
+    if (!out.isSparse() || getTwoFourDimension(out.type()) ||
+        out.loops.size() != 2 || read.empty() ||
+        llvm::any_of(read, [&](const Operand &it) {
+          return it.tensor != read[0].tensor || it.loops != out.loops;
+        }))
       return nullptr;
+    entry = read[0].element;
+    for (Operand &other : llvm::drop_begin(read))
+      other.element.replaceAllUsesWith(entry);
+    return read[0].tensor;
+  }
+
+  /// Looks through one change of the element type.
+  static SampledMatmulOp findSampled(Value matrix) {
+    auto uncast = [](Value value) {
+      while (auto cast = value.getDefiningOp<CastOp>())
+        value = cast.getSource();
+      return value;
+    };
+    if (auto converted = uncast(matrix).getDefiningOp<ConvertValuesOp>())
+      matrix = converted.getSource();
+    return uncast(matrix).getDefiningOp<SampledMatmulOp>();
+  }
+
+  /// Makes a product store wider elements, which have the same values.
+  void widen(SampledMatmulOp product, Type wide) {
+    SpMatType type = product.getType();
+    builder.setInsertionPoint(product);
+    product.getPatternMutable().assign(
+        convert(product.getPattern(), type.clone(wide)));
+    builder.setInsertionPoint(op);
+    product.getResult().setType(type.clone(wide));
+
+    BlockArgument old = product.getEpilogue().getArgument(1);
+    old.setType(wide);
+    auto inner = OpBuilder::atBlockBegin(old.getOwner());
+    auto narrow = arith::TruncFOp::create(inner, op->getLoc(),
+                                          type.getElementType(), old);
+    old.replaceAllUsesExcept(narrow, narrow);
+  }
+
+  /// Replaces the op with a copy of `product` that also runs the body.
+  LogicalResult extendEpilogue(SampledMatmulOp product) {
+    Type from = product.getType().getElementType(),
+         to = out.type().getElementType();
+    Type sum = getComputeType(from);
+    if (!isa<FloatType>(from) || !isa<FloatType>(to) ||
+        to.getIntOrFloatBitWidth() > sum.getIntOrFloatBitWidth())
+      return refuse() << "the epilogue of a sampled product of " << from
+                      << " cannot give " << to;
+    if (!body.vanishesWithout(body.getResult(), entry))
+      return refuse()
+             << "it might not give zero where the sparse matrix has no "
+                "entry; compute it in a sparse_tensor.unary";
+    // The values hold the pattern's first, and then the results.
+    Type stored = from == to ? from : sum;
     auto fused = cast<SampledMatmulOp>(builder.clone(*product));
     fused.setBackend(Backend::Generated);
-    EpilogueExtender extender(fused, {getComputeType(element), element},
-                              element);
+    EpilogueExtender extender(fused, {sum, from}, from);
+    if (stored != from)
+      widen(fused, stored);
+    auto round = [&](Value value, Type type) {
+      return convertScalarToDtype(extender.builder, op->getLoc(), value, type,
+                                  false);
+    };
     IRMapping mapping;
-    mapping.map(entries.element, extender.getResult());
+    mapping.map(entry, round(extender.getResult(), entry.getType()));
     AffineMap toLoops =
         inversePermutation(generic.getIndexingMapsArray().back());
     for (const Operand &input : inputs)
@@ -117,9 +182,15 @@ private:
                                   .compose(toLoops)));
     extender.captureScalars(generic.getRegion(), mapping, 2);
     Value result = body.copy(extender.builder, body.getResult(), mapping);
-    extender.finish(result ? result : extender.getResult());
-    return result ? fused : Value();
+    extender.finish(round(result ? result : extender.getResult(), stored));
+    if (!result)
+      return refuse() << "its body may have neither regions nor a linalg.index";
+    requireOutputSizes(fused);
+    replace(fused);
+    return success();
   }
+
+  BlockArgument entry;
 };
 } // namespace
 

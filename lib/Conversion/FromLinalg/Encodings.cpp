@@ -105,6 +105,11 @@ Value TensorImporter::unwrap(Value tensor) {
 
 Value TensorImporter::convert(Value matrix, SpMatType type, Mode mode) {
   auto from = cast<SpMatType>(matrix.getType());
+  if (from.getElementType() != type.getElementType())
+    return ConvertValuesOp::create(
+               builder, type, Type(), ValueRange(),
+               convert(matrix, type.clone(from.getElementType()), mode))
+        .getResult();
   if (mode != Mode::NonTranspose)
     return TransposeOp::create(builder, type, Type(), ValueRange(), matrix)
         .getResult();
@@ -133,6 +138,18 @@ void TensorImporter::replace(Value value) {
   result.replaceAllUsesWith(value);
 }
 
+SpMatGetSizeOp TensorImporter::measure(Value matrix) {
+  for (;;) {
+    Operation *source = matrix.getDefiningOp();
+    if (auto product = dyn_cast_if_present<SampledMatmulOp>(source))
+      matrix = product.getPattern();
+    else if (isa_and_present<CastOp, ConvertValuesOp>(source))
+      matrix = source->getOperands().back();
+    else
+      return SpMatGetSizeOp::create(builder, matrix);
+  }
+}
+
 Value TensorImporter::getSize(Value tensor, int64_t dim) {
   auto type = cast<RankedTensorType>(tensor.getType());
   if (!type.isDynamicDim(dim))
@@ -147,6 +164,38 @@ Value TensorImporter::getSize(Value tensor, int64_t dim) {
     return GetStridedBatchOp::create(builder, index, index, Type(),
                                      ValueRange(), plain)
         .getCount();
-  return SpMatGetSizeOp::create(builder, plain)
-      ->getResult(dim - (type.getRank() - 2));
+  return measure(plain)->getResult(dim - (type.getRank() - 2));
+}
+
+void TensorImporter::requireWidths(Value tensor) {
+  auto type =
+      dyn_cast<SpMatType>(convertEncoded(tensor.getType(), op->getLoc()));
+  if (!type)
+    return;
+  unsigned stored = type.getIndexType().isInteger(32) ? 32 : 64;
+  // `number`, in units of `unit`, must not exceed 2^width - `reserved`.
+  auto require = [&](function_ref<Value()> getNumber, int64_t unit,
+                     unsigned width, int reserved, StringRef message) {
+    if (width == 0 || width >= stored)
+      return;
+    Value number = getNumber();
+    Value most = arith::ConstantIndexOp::create(
+        builder, ((int64_t(1) << width) - reserved) * unit);
+    RequireOp::create(
+        builder,
+        arith::CmpIOp::create(builder, arith::CmpIPredicate::ule, number, most),
+        (message + " of " + Twine(width) + " bits").str(), number);
+  };
+  auto encoding = sparse_tensor::getSparseTensorEncoding(tensor.getType());
+  SmallVector<int64_t> block(type.getBlockShape());
+  block.resize(encoding.getDimRank(), 1);
+  require([&] { return measure(unwrap(tensor)).getNnz(); }, block[0] * block[1],
+          encoding.getPosWidth(), 1, "{0} entries do not fit positions");
+  for (auto [level, index] : llvm::zip_equal(
+           encoding.getLvlTypes(), encoding.getDimToLvl().getResults()))
+    for (unsigned dim = 0; dim < block.size(); ++dim)
+      if (level.hasSparseSemantic() && index.isFunctionOfDim(dim))
+        require([&] { return getSize(tensor, dim); }, block[dim],
+                encoding.getCrdWidth(), 0,
+                "a size of {0} does not fit coordinates");
 }

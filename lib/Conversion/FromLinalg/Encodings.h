@@ -38,9 +38,14 @@ public:
   /// Replaces the op's result with a descriptor or a tensor, which is converted
   /// to the result's storage if need be.
   void replace(Value value);
-  /// op(matrix) as a `type`.
+  /// op(matrix) as a `type`, whose elements may be other floats.
   Value convert(Value matrix, SpMatType type, Mode mode = Mode::NonTranspose);
+  /// Asks the matrix that has the pattern first, so that a product which is
+  /// fused into another is not kept for its sizes.
+  SpMatGetSizeOp measure(Value matrix);
   Value getSize(Value tensor, int64_t dim);
+  /// Our indices may be wider than the encoding's, which must hold them too.
+  void requireWidths(Value tensor);
 
   InFlightDiagnostic refuse() {
     return op->emitOpError("cannot be imported: ");

@@ -10,6 +10,7 @@
 #include "mlir/IR/AttrTypeSubElements.h"
 #include "mlir/IR/Iterators.h"
 #include "mlir/IR/Verifier.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "sparse-gpu/Conversion/Passes.h"
 
 namespace mlir::sparse_gpu {
@@ -28,37 +29,40 @@ static void forEachValue(Operation *root, function_ref<void(Value)> visit) {
   });
 }
 
-/// Our indices have 32 bits at least, but a matrix must still fit its type's.
-static void requireWidths(func::FuncOp function) {
+static bool hasEncodedValue(Operation *op) {
+  return llvm::any_of(op->getOperandTypes(), isEncoded) ||
+         llvm::any_of(op->getResultTypes(), isEncoded);
+}
+
+/// Makes a linalg.generic of each arith or math op on sparse tensors.
+static void generalizeElementwise(Operation *root) {
+  SmallVector<Operation *> ops;
+  root->walk([&](Operation *op) {
+    if (OpTrait::hasElementwiseMappableTraits(op) && hasEncodedValue(op))
+      ops.push_back(op);
+  });
+  if (ops.empty())
+    return;
+  RewritePatternSet patterns(root->getContext());
+  linalg::populateElementwiseToLinalgConversionPatterns(patterns);
+  (void)applyOpPatternsGreedily(
+      ops, std::move(patterns),
+      GreedyRewriteConfig()
+          .setStrictness(GreedyRewriteStrictness::ExistingOps)
+          .enableFolding(false));
+  // Where upstream makes an output, that lacks the result's encoding.
+  root->walk([](linalg::GenericOp op) {
+    for (auto [out, result] : llvm::zip(op.getOutputs(), op->getResults()))
+      Value(out).setType(result.getType());
+  });
+}
+
+static void requireArgumentWidths(func::FuncOp function) {
   for (BlockArgument argument : function.getArguments()) {
-    auto encoding = sparse_tensor::getSparseTensorEncoding(argument.getType());
-    if (!encoding || encoding.getLvlRank() != 2 ||
-        getTwoFourDimension(argument.getType()))
-      continue;
-    for (bool positions : {true, false}) {
-      unsigned width =
-          positions ? encoding.getPosWidth() : encoding.getCrdWidth();
-      if (width == 0 || width >= 32)
-        continue;
-      TensorImporter importer(&function.front().front());
-      ImplicitLocOpBuilder &builder = importer.builder;
-      builder.setLoc(argument.getLoc());
-      auto size = SpMatGetSizeOp::create(builder, importer.unwrap(argument));
-      Value count =
-          positions ? Value(size.getNnz())
-                    : size->getResult(encoding.getDimToLvl().getDimPosition(1));
-      Value most = arith::ConstantIndexOp::create(
-          builder, (int64_t(1) << width) - positions);
-      RequireOp::create(
-          builder,
-          arith::CmpIOp::create(builder, arith::CmpIPredicate::ule, count,
-                                most),
-          (Twine(positions ? "{0} entries do not fit positions of "
-                           : "a size of {0} does not fit coordinates of ") +
-           Twine(width) + " bits")
-              .str(),
-          count);
-    }
+    TensorImporter importer(&function.front().front());
+    importer.builder.setLoc(argument.getLoc());
+    if (isEncoded(argument.getType()))
+      importer.requireWidths(argument);
   }
 }
 
@@ -86,7 +90,8 @@ static LogicalResult importOp(Operation *op) {
 static void eraseDead(Operation *root) {
   root->walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
     if (op->use_empty() &&
-        (isa<UnrealizedConversionCastOp, SampledMatmulOp>(op) ||
+        (isa<CastOp, ConvertValuesOp, SampledMatmulOp,
+             UnrealizedConversionCastOp>(op) ||
          (op->getNumResults() == 1 && isEmpty(op->getResult(0)))))
       op->erase();
   });
@@ -125,6 +130,7 @@ struct FromLinalgPass
     if (!convertible || types.empty())
       return success(convertible);
 
+    generalizeElementwise(root);
     shareSparseTensors(root);
     DenseSet<Value> usersOwn;
     forEachValue(root, [&](Value value) {
@@ -133,13 +139,12 @@ struct FromLinalgPass
     });
     SmallVector<Operation *> ops;
     root->walk([&](Operation *op) {
-      if (llvm::any_of(op->getOperandTypes(), isEncoded) ||
-          llvm::any_of(op->getResultTypes(), isEncoded))
+      if (hasEncodedValue(op))
         ops.push_back(op);
     });
     root->walk([](func::FuncOp function) {
       if (function.isPublic() && !function.isExternal())
-        requireWidths(function);
+        requireArgumentWidths(function);
     });
     if (!llvm::all_of(ops,
                       [](Operation *op) { return succeeded(importOp(op)); }))

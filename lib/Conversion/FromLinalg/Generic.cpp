@@ -85,10 +85,14 @@ void GenericImporter::requireOutputSize(int64_t dim, Value actual) {
       ValueRange{actual, wanted});
 }
 
-LogicalResult GenericImporter::addToOutput(Value matrix) {
-  auto size = SpMatGetSizeOp::create(builder, matrix);
+void GenericImporter::requireOutputSizes(Value matrix) {
+  SpMatGetSizeOp size = measure(matrix);
   for (int64_t dim : {0, 1})
     requireOutputSize(out.type().getRank() - 2 + dim, size->getResult(dim));
+}
+
+LogicalResult GenericImporter::addToOutput(Value matrix) {
+  requireOutputSizes(matrix);
   if (out.loops.size() == 3 && (!out.isSparse() || !startsAtZero()))
     return refuse() << "a batch of sparse results can go only into an empty "
                        "sparse tensor";

@@ -42,6 +42,7 @@ protected:
   /// Whether the output starts as zeros, or with no entries.
   bool startsAtZero();
   void requireOutputSize(int64_t dim, Value actual);
+  void requireOutputSizes(Value matrix);
   /// Replaces the op with the output plus a sparse matrix.
   LogicalResult addToOutput(Value matrix);
 

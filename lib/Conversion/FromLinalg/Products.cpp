@@ -189,6 +189,10 @@ private:
         update.subtracts || getTwoFourDimension(x.type()))
       return refuse() << "its term is not a scaled product, which only a "
                          "sparse matrix times a dense one can do without";
+    if (isa<ComplexType>(x.type().getElementType()))
+      return refuse()
+             << "with complex numbers, it must add up a scaled product "
+                "of the elements themselves";
     bool zeroIsNeutral =
         update.reduce == Reduction::Sum || update.reduce == Reduction::Or;
     if (!body.vanishesWithout(update.term, x.element) ||

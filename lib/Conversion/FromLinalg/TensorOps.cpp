@@ -30,8 +30,7 @@ public:
   LogicalResult import(sparse_tensor::NumberOfEntriesOp count) {
     Value matrix = getMatrix(count.getTensor());
     if (matrix)
-      count.replaceAllUsesWith(
-          SpMatGetSizeOp::create(builder, matrix).getNnz());
+      count.replaceAllUsesWith(measure(matrix).getNnz());
     return success(matrix != nullptr);
   }
 
@@ -82,12 +81,16 @@ public:
 
   LogicalResult import(sparse_tensor::ConvertOp convert) {
     Type from = convert.getSource().getType(), to = convert.getType();
-    if (getElementTypeOrSelf(from) != getElementTypeOrSelf(to))
-      return refuse() << "it changes the element type of a sparse tensor";
     Value source = unwrap(convert.getSource());
     Type wanted = isEncoded(to) ? convertEncoded(to, op->getLoc()) : to;
     bool sparseSource = isa<SpMatType>(source.getType()),
          sparseResult = isa<SpMatType>(wanted);
+    if (getElementTypeOrSelf(from) != getElementTypeOrSelf(to) &&
+        !(sparseSource && sparseResult &&
+          isa<FloatType>(getElementTypeOrSelf(from)) &&
+          isa<FloatType>(getElementTypeOrSelf(to))))
+      return refuse() << "it can change the element type only between two "
+                         "sparse matrices of floats";
     if (from != to && (sparseSource || sparseResult) &&
         convert.getType().getRank() != 2)
       return refuse() << "a batch of sparse matrices cannot be converted";
@@ -149,6 +152,7 @@ private:
     bool coo = sparse.getFormat() == Format::COO;
     if (coo ? offsets : level != 1)
       return refuse() << "level " << level << " has no such array here";
+    requireWidths(tensor);
     auto type = MemRefType::get({ShapedType::kDynamic}, sparse.getIndexType());
     auto arrays = SpMatGetIndicesOp::create(builder, type, type, Type(),
                                             ValueRange(), matrix);

@@ -2,33 +2,33 @@
   "builtin.module"() ({
     "func.func"() <{function_type = (!sparse_gpu.sp_mat<?x?xf32, coo, i64>, !sparse_gpu.dn_mat<?x64xf16>, !sparse_gpu.dn_mat<?x?xf32>, f32) -> (), sym_name = "attention"}> ({
     ^bb0(%arg79: !sparse_gpu.sp_mat<?x?xf32, coo, i64>, %arg80: !sparse_gpu.dn_mat<?x64xf16>, %arg81: !sparse_gpu.dn_mat<?x?xf32>, %arg82: f32):
-      %67 = "sparse_gpu.clone"(%arg79) : (!sparse_gpu.sp_mat<?x?xf32, coo, i64>) -> !sparse_gpu.sp_mat<?x?xf32, coo, i64>
-      %68 = "sparse_gpu.row_softmax"(%67) : (!sparse_gpu.sp_mat<?x?xf32, coo, i64>) -> !gpu.async.token
+      %68 = "sparse_gpu.clone"(%arg79) : (!sparse_gpu.sp_mat<?x?xf32, coo, i64>) -> !sparse_gpu.sp_mat<?x?xf32, coo, i64>
+      %69 = "sparse_gpu.row_softmax"(%68) : (!sparse_gpu.sp_mat<?x?xf32, coo, i64>) -> !gpu.async.token
       "sparse_gpu.attention"(%arg79, %arg80, %arg80, %arg80, %arg81) <{operandSegmentSizes = array<i32: 0, 1, 1, 1, 1, 1, 0>}> : (!sparse_gpu.sp_mat<?x?xf32, coo, i64>, !sparse_gpu.dn_mat<?x64xf16>, !sparse_gpu.dn_mat<?x64xf16>, !sparse_gpu.dn_mat<?x64xf16>, !sparse_gpu.dn_mat<?x?xf32>) -> ()
-      %69 = "sparse_gpu.attention"(%68, %67, %arg80, %arg80, %arg80, %arg81, %arg82) <{deterministic, kernel = "rows", operandSegmentSizes = array<i32: 1, 1, 1, 1, 1, 1, 1>}> : (!gpu.async.token, !sparse_gpu.sp_mat<?x?xf32, coo, i64>, !sparse_gpu.dn_mat<?x64xf16>, !sparse_gpu.dn_mat<?x64xf16>, !sparse_gpu.dn_mat<?x64xf16>, !sparse_gpu.dn_mat<?x?xf32>, f32) -> !gpu.async.token
+      %70 = "sparse_gpu.attention"(%69, %68, %arg80, %arg80, %arg80, %arg81, %arg82) <{deterministic, kernel = "rows", operandSegmentSizes = array<i32: 1, 1, 1, 1, 1, 1, 1>}> : (!gpu.async.token, !sparse_gpu.sp_mat<?x?xf32, coo, i64>, !sparse_gpu.dn_mat<?x64xf16>, !sparse_gpu.dn_mat<?x64xf16>, !sparse_gpu.dn_mat<?x64xf16>, !sparse_gpu.dn_mat<?x?xf32>, f32) -> !gpu.async.token
       "func.return"() : () -> ()
     }) : () -> ()
   }) : () -> ()
   "builtin.module"() ({
     "func.func"() <{function_type = (!gpu.async.token, index, memref<?xi32>, memref<?xf32>, memref<3x?xf32>) -> (), sym_name = "formats"}> ({
     ^bb0(%arg74: !gpu.async.token, %arg75: index, %arg76: memref<?xi32>, %arg77: memref<?xf32>, %arg78: memref<3x?xf32>):
-      %53 = "sparse_gpu.create_csc"(%arg75, %arg75, %arg76, %arg76, %arg77) <{indexBase = 1 : i32}> : (index, index, memref<?xi32>, memref<?xi32>, memref<?xf32>) -> !sparse_gpu.sp_mat<?x?xf32, csc, i64>
-      %54:2 = "sparse_gpu.create_coo"(%arg74, %arg75, %arg75, %arg76, %arg76, %arg78) <{indexBase = 0 : i32}> : (!gpu.async.token, index, index, memref<?xi32>, memref<?xi32>, memref<3x?xf32>) -> (!sparse_gpu.sp_mat<?x?xf32, coo, i32>, !gpu.async.token)
-      %55 = "sparse_gpu.create_bsr"(%arg75, %arg75, %arg75, %arg75, %arg76, %arg76, %arg77) <{indexBase = 0 : i32}> : (index, index, index, index, memref<?xi32>, memref<?xi32>, memref<?xf32>) -> !sparse_gpu.sp_mat<?x?xf32, bsr<2x4>, i32>
-      %56 = "sparse_gpu.create_blocked_ell"(%arg75, %arg75, %arg75, %arg76, %arg77) <{indexBase = 0 : i32}> : (index, index, index, memref<?xi32>, memref<?xf32>) -> !sparse_gpu.sp_mat<?x?xf32, blocked_ell<?x?>, i32>
-      %57:2 = "sparse_gpu.spmat_get_indices"(%55) : (!sparse_gpu.sp_mat<?x?xf32, bsr<2x4>, i32>) -> (memref<?xi32>, memref<?xi32>)
-      "sparse_gpu.validate"(%54#0) <{canonical}> : (!sparse_gpu.sp_mat<?x?xf32, coo, i32>) -> ()
-      %58 = "sparse_gpu.create_ordered_dn_mat"(%arg75, %arg75, %arg75, %arg77) <{order = #sparse_gpu.order<column_major>}> : (index, index, index, memref<?xf32>) -> !sparse_gpu.dn_mat<?x?xf32>
-      %59:5 = "sparse_gpu.dn_mat_get_info"(%54#1, %58) : (!gpu.async.token, !sparse_gpu.dn_mat<?x?xf32>) -> (index, index, index, i1, !gpu.async.token)
-      "sparse_gpu.set_strided_batch"(%58, %arg75, %arg75) : (!sparse_gpu.dn_mat<?x?xf32>, index, index) -> ()
-      %60:2 = "sparse_gpu.get_strided_batch"(%54#0) : (!sparse_gpu.sp_mat<?x?xf32, coo, i32>) -> (index, index)
-      %61 = "sparse_gpu.get_values"(%58) : (!sparse_gpu.dn_mat<?x?xf32>) -> memref<?x?x?xf32, strided<[?, ?, ?]>>
-      "sparse_gpu.set_values"(%56, %arg77) : (!sparse_gpu.sp_mat<?x?xf32, blocked_ell<?x?>, i32>, memref<?xf32>) -> ()
-      %62 = "sparse_gpu.cast"(%53) : (!sparse_gpu.sp_mat<?x?xf32, csc, i64>) -> !sparse_gpu.any_sp_mat
-      %63 = "sparse_gpu.cast"(%58) : (!sparse_gpu.dn_mat<?x?xf32>) -> !sparse_gpu.any_dense
-      %64 = "sparse_gpu.get_raw"(%58) : (!sparse_gpu.dn_mat<?x?xf32>) -> index
-      %65 = "sparse_gpu.from_raw"(%64) <{borrowed}> : (index) -> !sparse_gpu.dn_mat<?x?xf32>
-      %66:2 = "sparse_gpu.release"(%59#4, %55) : (!gpu.async.token, !sparse_gpu.sp_mat<?x?xf32, bsr<2x4>, i32>) -> (index, !gpu.async.token)
+      %54 = "sparse_gpu.create_csc"(%arg75, %arg75, %arg76, %arg76, %arg77) <{indexBase = 1 : i32}> : (index, index, memref<?xi32>, memref<?xi32>, memref<?xf32>) -> !sparse_gpu.sp_mat<?x?xf32, csc, i64>
+      %55:2 = "sparse_gpu.create_coo"(%arg74, %arg75, %arg75, %arg76, %arg76, %arg78) <{indexBase = 0 : i32}> : (!gpu.async.token, index, index, memref<?xi32>, memref<?xi32>, memref<3x?xf32>) -> (!sparse_gpu.sp_mat<?x?xf32, coo, i32>, !gpu.async.token)
+      %56 = "sparse_gpu.create_bsr"(%arg75, %arg75, %arg75, %arg75, %arg76, %arg76, %arg77) <{indexBase = 0 : i32}> : (index, index, index, index, memref<?xi32>, memref<?xi32>, memref<?xf32>) -> !sparse_gpu.sp_mat<?x?xf32, bsr<2x4>, i32>
+      %57 = "sparse_gpu.create_blocked_ell"(%arg75, %arg75, %arg75, %arg76, %arg77) <{indexBase = 0 : i32}> : (index, index, index, memref<?xi32>, memref<?xf32>) -> !sparse_gpu.sp_mat<?x?xf32, blocked_ell<?x?>, i32>
+      %58:2 = "sparse_gpu.spmat_get_indices"(%56) : (!sparse_gpu.sp_mat<?x?xf32, bsr<2x4>, i32>) -> (memref<?xi32>, memref<?xi32>)
+      "sparse_gpu.validate"(%55#0) <{canonical}> : (!sparse_gpu.sp_mat<?x?xf32, coo, i32>) -> ()
+      %59 = "sparse_gpu.create_ordered_dn_mat"(%arg75, %arg75, %arg75, %arg77) <{order = #sparse_gpu.order<column_major>}> : (index, index, index, memref<?xf32>) -> !sparse_gpu.dn_mat<?x?xf32>
+      %60:5 = "sparse_gpu.dn_mat_get_info"(%55#1, %59) : (!gpu.async.token, !sparse_gpu.dn_mat<?x?xf32>) -> (index, index, index, i1, !gpu.async.token)
+      "sparse_gpu.set_strided_batch"(%59, %arg75, %arg75) : (!sparse_gpu.dn_mat<?x?xf32>, index, index) -> ()
+      %61:2 = "sparse_gpu.get_strided_batch"(%55#0) : (!sparse_gpu.sp_mat<?x?xf32, coo, i32>) -> (index, index)
+      %62 = "sparse_gpu.get_values"(%59) : (!sparse_gpu.dn_mat<?x?xf32>) -> memref<?x?x?xf32, strided<[?, ?, ?]>>
+      "sparse_gpu.set_values"(%57, %arg77) : (!sparse_gpu.sp_mat<?x?xf32, blocked_ell<?x?>, i32>, memref<?xf32>) -> ()
+      %63 = "sparse_gpu.cast"(%54) : (!sparse_gpu.sp_mat<?x?xf32, csc, i64>) -> !sparse_gpu.any_sp_mat
+      %64 = "sparse_gpu.cast"(%59) : (!sparse_gpu.dn_mat<?x?xf32>) -> !sparse_gpu.any_dense
+      %65 = "sparse_gpu.get_raw"(%59) : (!sparse_gpu.dn_mat<?x?xf32>) -> index
+      %66 = "sparse_gpu.from_raw"(%65) <{borrowed}> : (index) -> !sparse_gpu.dn_mat<?x?xf32>
+      %67:2 = "sparse_gpu.release"(%60#4, %56) : (!gpu.async.token, !sparse_gpu.sp_mat<?x?xf32, bsr<2x4>, i32>) -> (index, !gpu.async.token)
       "func.return"() : () -> ()
     }) : () -> ()
     "func.func"() <{function_type = (!sparse_gpu.sp_mat<?x?xf32, csr, i32>, !sparse_gpu.dn_mat<?x?xf32>, f32) -> (), sym_name = "conversions"}> ({
@@ -37,10 +37,11 @@
       %47 = "sparse_gpu.transpose"(%arg71) <{conjugate}> : (!sparse_gpu.sp_mat<?x?xf32, csr, i32>) -> !sparse_gpu.sp_mat<?x?xf32, csc, i64>
       %48 = "sparse_gpu.sort"(%arg71) <{sumDuplicates}> : (!sparse_gpu.sp_mat<?x?xf32, csr, i32>) -> !sparse_gpu.sp_mat<?x?xf32, csr, i32>
       %49 = "sparse_gpu.clone"(%arg71) : (!sparse_gpu.sp_mat<?x?xf32, csr, i32>) -> !sparse_gpu.sp_mat<?x?xf32, csr, i32>
-      %50 = "sparse_gpu.from_dense"(%arg72) : (!sparse_gpu.dn_mat<?x?xf32>) -> !sparse_gpu.sp_mat<?x?xf32, coo, i32>
+      %50 = "sparse_gpu.convert_values"(%arg71) : (!sparse_gpu.sp_mat<?x?xf32, csr, i32>) -> !sparse_gpu.sp_mat<?x?xf16, csr, i32>
+      %51 = "sparse_gpu.from_dense"(%arg72) : (!sparse_gpu.dn_mat<?x?xf32>) -> !sparse_gpu.sp_mat<?x?xf32, coo, i32>
       "sparse_gpu.to_dense"(%arg71, %arg72) <{mode = #sparse_gpu.mode<transpose>}> : (!sparse_gpu.sp_mat<?x?xf32, csr, i32>, !sparse_gpu.dn_mat<?x?xf32>) -> ()
-      %51 = "sparse_gpu.add"(%arg71, %50, %arg73) <{modeA = #sparse_gpu.mode<non_transpose>, modeB = #sparse_gpu.mode<transpose>, operandSegmentSizes = array<i32: 0, 1, 1, 0, 1>}> : (!sparse_gpu.sp_mat<?x?xf32, csr, i32>, !sparse_gpu.sp_mat<?x?xf32, coo, i32>, f32) -> !sparse_gpu.sp_mat<?x?xf32, csc, i64>
-      %52 = "sparse_gpu.spgemm"(%arg71, %arg71, %arg73, %50, %arg73) <{modeA = #sparse_gpu.mode<non_transpose>, modeB = #sparse_gpu.mode<non_transpose>, operandSegmentSizes = array<i32: 0, 1, 1, 0, 1, 1, 1>}> : (!sparse_gpu.sp_mat<?x?xf32, csr, i32>, !sparse_gpu.sp_mat<?x?xf32, csr, i32>, f32, !sparse_gpu.sp_mat<?x?xf32, coo, i32>, f32) -> !sparse_gpu.sp_mat<?x?xf32, csr, i32>
+      %52 = "sparse_gpu.add"(%arg71, %51, %arg73) <{modeA = #sparse_gpu.mode<non_transpose>, modeB = #sparse_gpu.mode<transpose>, operandSegmentSizes = array<i32: 0, 1, 1, 0, 1>}> : (!sparse_gpu.sp_mat<?x?xf32, csr, i32>, !sparse_gpu.sp_mat<?x?xf32, coo, i32>, f32) -> !sparse_gpu.sp_mat<?x?xf32, csc, i64>
+      %53 = "sparse_gpu.spgemm"(%arg71, %arg71, %arg73, %51, %arg73) <{modeA = #sparse_gpu.mode<non_transpose>, modeB = #sparse_gpu.mode<non_transpose>, operandSegmentSizes = array<i32: 0, 1, 1, 0, 1, 1, 1>}> : (!sparse_gpu.sp_mat<?x?xf32, csr, i32>, !sparse_gpu.sp_mat<?x?xf32, csr, i32>, f32, !sparse_gpu.sp_mat<?x?xf32, coo, i32>, f32) -> !sparse_gpu.sp_mat<?x?xf32, csr, i32>
       "func.return"() : () -> ()
     }) : () -> ()
     "func.func"() <{function_type = (!sparse_gpu.sp_mat<?x?xf32, csr, i32>, !sparse_gpu.dn_mat<?x?xf32>, !sparse_gpu.dn_mat<?x?xf32>, !sparse_gpu.dn_vec<?xf32>, f32) -> (), sym_name = "solves"}> ({

@@ -34,10 +34,11 @@ module {
       %result_0 = sparse_gpu.transpose %arg0 {conjugate} : !sparse_gpu.sp_mat<?x?xf32, csr, i32> -> !sparse_gpu.sp_mat<?x?xf32, csc, i64>
       %result_1 = sparse_gpu.sort %arg0 {sumDuplicates} : !sparse_gpu.sp_mat<?x?xf32, csr, i32> -> !sparse_gpu.sp_mat<?x?xf32, csr, i32>
       %result_2 = sparse_gpu.clone %arg0 : !sparse_gpu.sp_mat<?x?xf32, csr, i32>
-      %result_3 = sparse_gpu.from_dense %arg1 : !sparse_gpu.dn_mat<?x?xf32> -> !sparse_gpu.sp_mat<?x?xf32, coo, i32>
+      %result_3 = sparse_gpu.convert_values %arg0 : !sparse_gpu.sp_mat<?x?xf32, csr, i32> -> !sparse_gpu.sp_mat<?x?xf16, csr, i32>
+      %result_4 = sparse_gpu.from_dense %arg1 : !sparse_gpu.dn_mat<?x?xf32> -> !sparse_gpu.sp_mat<?x?xf32, coo, i32>
       sparse_gpu.to_dense %arg0<transpose>, %arg1 : !sparse_gpu.sp_mat<?x?xf32, csr, i32>, !sparse_gpu.dn_mat<?x?xf32>
-      %result_4 = sparse_gpu.add %arg0, %result_3<transpose> beta(%arg2) : !sparse_gpu.sp_mat<?x?xf32, csr, i32>, !sparse_gpu.sp_mat<?x?xf32, coo, i32> -> !sparse_gpu.sp_mat<?x?xf32, csc, i64>
-      %spmatC = sparse_gpu.spgemm %arg0, %arg0 alpha(%arg2) plus(%result_3 : !sparse_gpu.sp_mat<?x?xf32, coo, i32>) beta(%arg2) : !sparse_gpu.sp_mat<?x?xf32, csr, i32>, !sparse_gpu.sp_mat<?x?xf32, csr, i32> -> !sparse_gpu.sp_mat<?x?xf32, csr, i32>
+      %result_5 = sparse_gpu.add %arg0, %result_4<transpose> beta(%arg2) : !sparse_gpu.sp_mat<?x?xf32, csr, i32>, !sparse_gpu.sp_mat<?x?xf32, coo, i32> -> !sparse_gpu.sp_mat<?x?xf32, csc, i64>
+      %spmatC = sparse_gpu.spgemm %arg0, %arg0 alpha(%arg2) plus(%result_4 : !sparse_gpu.sp_mat<?x?xf32, coo, i32>) beta(%arg2) : !sparse_gpu.sp_mat<?x?xf32, csr, i32>, !sparse_gpu.sp_mat<?x?xf32, csr, i32> -> !sparse_gpu.sp_mat<?x?xf32, csr, i32>
       return
     }
     func.func @solves(%arg0: !sparse_gpu.sp_mat<?x?xf32, csr, i32>, %arg1: !sparse_gpu.dn_mat<?x?xf32>, %arg2: !sparse_gpu.dn_mat<?x?xf32>, %arg3: !sparse_gpu.dn_vec<?xf32>, %arg4: f32) {
