@@ -17,7 +17,6 @@ def _linear(key: int, x: Tensor, bias: Tensor | None, outputs: int) -> Tensor:
     return run("linear", SparseOperand.find(key), *inputs)
 
 
-@torch.library.custom_op("sparse_gpu::linear_backward", mutates_args=())
 def _refuse(grad: Tensor, inputs: int) -> Tensor:
     """An operator, since torch.compile traces a backward pass that may never run."""
     raise InputError("TwoFourLinear is for inference, and has no gradient")
@@ -27,11 +26,12 @@ def _save_width(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     ctx.width = inputs[1].shape[1]
 
 
-_refuse.register_fake(lambda grad, inputs: grad.new_empty(grad.shape[0], inputs))
+_backward = torch.library.custom_op("sparse_gpu::linear_backward", _refuse, mutates_args=())
+_backward.register_fake(lambda grad, inputs: grad.new_empty(grad.shape[0], inputs))
 _operator = torch.library.custom_op("sparse_gpu::linear", _linear, mutates_args=())
 _operator.register_fake(lambda key, x, bias, outputs: x.new_empty(x.shape[0], outputs))
 _operator.register_autograd(
-    lambda ctx, grad: (None, _refuse(grad, ctx.width), None, None), setup_context=_save_width
+    lambda ctx, grad: (None, _backward(grad, ctx.width), None, None), setup_context=_save_width
 )
 
 
