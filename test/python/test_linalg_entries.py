@@ -8,6 +8,7 @@ from test_linalg_forms import TYPES, B, C, X, generic, run, sparse
 
 import sparse_gpu
 from sparse_gpu import CompileError, InputError
+from sparse_gpu.elements import DTYPES
 
 SAMPLE = "%c8 = arith.constant 8 : index %e = tensor.empty(%c8, %c8) : !S\n" + generic(
     "ij,ik,kj->ij",
@@ -48,9 +49,10 @@ def test_maps_of_a_sampled_product(device, body, expected):
     np.testing.assert_allclose(sample(device, "!S", body), expected(SCORES), 1e-5, 1e-6)
 
 
-def test_a_map_must_keep_zeros(device):
+@pytest.mark.parametrize("op", ["math.exp %s", "arith.divf %s, %s"])
+def test_a_map_must_keep_zeros(device, op):
     with pytest.raises(CompileError, match="might not give zero where the sparse matrix has no"):
-        sample(device, "!S", "%r = math.exp %s : !S")
+        sample(device, "!S", f"%r = {op} : !S")
 
 
 def test_a_sampled_product_is_rounded_between_its_maps(device):
@@ -59,6 +61,17 @@ def test_a_sampled_product_is_rounded_between_its_maps(device):
     assert np.array_equal(sample(device, HALF, narrow), halves * halves)
     back = f"%h = arith.truncf %s : !S to {HALF} %r = arith.extf %h : {HALF} to !S"
     assert np.array_equal(sample(device, "!S", back), halves)
+
+
+@pytest.mark.parametrize("chain", [("f16", "bf16"), ("bf16", "f16"), ("f16", "f64", "f32")])
+def test_a_map_sees_every_cast(device, chain):
+    body, value, before, expected = "", "%s", "!S", SCORES
+    for element in chain:
+        after = f"tensor<?x?x{element}, #csr>"
+        body += f"%{element} = sparse_tensor.convert {value} : {before} to {after}\n"
+        value, before, expected = f"%{element}", after, expected.astype(DTYPES[element])
+    result = sample(device, before, f"{body} %r = arith.negf {value} : {before}")
+    assert np.array_equal(result, -expected.astype("f4"))
 
 
 def test_a_map_of_a_sampled_product_may_be_wider(device):

@@ -173,14 +173,16 @@ bool Body::vanishesWithout(Value value, BlockArgument element) const {
       zero = llvm::any_of(op.getOperands(), isZero);
     else if (isa<arith::SelectOp>(op))
       zero = llvm::all_of(op.getOperands().drop_front(), isZeroOrConstant);
-    else if (isa<arith::DivFOp, arith::ExtFOp, arith::ExtSIOp, arith::ExtUIOp,
-                 arith::NegFOp, arith::SIToFPOp, arith::TruncFOp,
-                 arith::UIToFPOp, complex::ConjOp, math::AbsFOp, math::AbsIOp,
-                 math::AsinOp, math::AsinhOp, math::AtanOp, math::AtanhOp,
-                 math::CbrtOp, math::CeilOp, math::CopySignOp, math::ErfOp,
-                 math::ExpM1Op, math::FloorOp, math::Log1pOp, math::RoundEvenOp,
-                 math::RoundOp, math::SinOp, math::SinhOp, math::SqrtOp,
-                 math::TanOp, math::TanhOp, math::TruncOp>(op))
+    else if (isa<arith::DivFOp>(op))
+      zero = isZero(op.getOperand(0)) && !isZeroOrConstant(op.getOperand(1));
+    else if (isa<arith::ExtFOp, arith::ExtSIOp, arith::ExtUIOp, arith::NegFOp,
+                 arith::SIToFPOp, arith::TruncFOp, arith::UIToFPOp,
+                 complex::ConjOp, math::AbsFOp, math::AbsIOp, math::AsinOp,
+                 math::AsinhOp, math::AtanOp, math::AtanhOp, math::CbrtOp,
+                 math::CeilOp, math::CopySignOp, math::ErfOp, math::ExpM1Op,
+                 math::FloorOp, math::Log1pOp, math::RoundEvenOp, math::RoundOp,
+                 math::SinOp, math::SinhOp, math::SqrtOp, math::TanOp,
+                 math::TanhOp, math::TruncOp>(op))
       zero = isZero(op.getOperand(0));
     else if (isa<arith::AddFOp, arith::SubFOp, arith::MaximumFOp,
                  arith::MaxNumFOp, arith::MinimumFOp, arith::MinNumFOp>(op))

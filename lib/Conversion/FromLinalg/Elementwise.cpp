@@ -11,6 +11,15 @@
 using namespace mlir;
 using namespace mlir::sparse_gpu;
 
+/// Upstream's conversion does nothing between f16 and bf16.
+static Value roundTo(OpBuilder &builder, Value number, Type type) {
+  Location loc = number.getLoc();
+  if (number.getType() != type && type.getIntOrFloatBitWidth() == 16 &&
+      number.getType().getIntOrFloatBitWidth() == 16)
+    number = arith::ExtFOp::create(builder, loc, builder.getF32Type(), number);
+  return convertScalarToDtype(builder, loc, number, type, false);
+}
+
 namespace {
 class ElementwiseImporter : GenericImporter {
 public:
@@ -114,16 +123,13 @@ private:
     return read[0].tensor;
   }
 
-  /// Looks through one change of the element type.
-  static SampledMatmulOp findSampled(Value matrix) {
-    auto uncast = [](Value value) {
-      while (auto cast = value.getDefiningOp<CastOp>())
-        value = cast.getSource();
-      return value;
-    };
-    if (auto converted = uncast(matrix).getDefiningOp<ConvertValuesOp>())
-      matrix = converted.getSource();
-    return uncast(matrix).getDefiningOp<SampledMatmulOp>();
+  /// Looks through changes of the element type, and lists them in `casts`.
+  SampledMatmulOp findSampled(Value matrix) {
+    while (isa_and_present<CastOp, ConvertValuesOp>(matrix.getDefiningOp())) {
+      casts.push_back(getDescriptorElementType(matrix.getType()));
+      matrix = matrix.getDefiningOp()->getOperands().back();
+    }
+    return matrix.getDefiningOp<SampledMatmulOp>();
   }
 
   /// Makes a product store wider elements, which have the same values.
@@ -163,12 +169,11 @@ private:
     EpilogueExtender extender(fused, {sum, from}, from);
     if (stored != from)
       widen(fused, stored);
-    auto round = [&](Value value, Type type) {
-      return convertScalarToDtype(extender.builder, op->getLoc(), value, type,
-                                  false);
-    };
+    Value given = extender.getResult();
+    for (Type type : llvm::reverse(casts))
+      given = roundTo(extender.builder, given, type);
     IRMapping mapping;
-    mapping.map(entry, round(extender.getResult(), entry.getType()));
+    mapping.map(entry, given);
     AffineMap toLoops =
         inversePermutation(generic.getIndexingMapsArray().back());
     for (const Operand &input : inputs)
@@ -182,7 +187,7 @@ private:
                                   .compose(toLoops)));
     extender.captureScalars(generic.getRegion(), mapping, 2);
     Value result = body.copy(extender.builder, body.getResult(), mapping);
-    extender.finish(round(result ? result : extender.getResult(), stored));
+    extender.finish(roundTo(extender.builder, result ? result : given, stored));
     if (!result)
       return refuse() << "its body may have neither regions nor a linalg.index";
     requireOutputSizes(fused);
@@ -191,6 +196,8 @@ private:
   }
 
   BlockArgument entry;
+  /// The last comes first.
+  SmallVector<Type> casts;
 };
 } // namespace
 
