@@ -1,5 +1,7 @@
 """Packed 2:4 weights: their handle, their plans, and each way to multiply by them."""
 
+import itertools
+
 import numpy as np
 import pytest
 from checks import View, assert_close, compiled, draw, poison, tolerance, widen
@@ -26,10 +28,10 @@ def pack(it, device):
     return sparse_gpu.pack(it.dense.astype(it.values.dtype), device=device)
 
 
-def multiply(program, weights, b, layout="padded", start=None):
+def multiply(program, weights, b, layout="padded", start=None, out_layout=None):
     if start is None:
         start = poison((weights.shape[0], b.shape[1]), program.parameters[2].dtype)
-    dense, out = (View(array, program.device, layout) for array in (b, start))
+    dense, out = View(b, program.device, layout), View(start, program.device, out_layout or layout)
     program.launch(weights, dense.array, out.array)
     assert dense.read(layout).tobytes() == b.tobytes(), "the dense operand has changed"
     return out.read(layout)
@@ -165,6 +167,15 @@ def test_the_library(library, types):
             it.verify(multiply(program, weights, it.b, layout), layout)
     assert [note.split(" (")[0] for note in library.take_notes()] == ["dot: cusparselt"] * 4
     check_accumulation(compiled(packed_dot(types, "accumulate"), library, "library"), it, weights)
+
+
+@pytest.mark.parametrize("types", LIBRARY_TYPES, ids="-".join)
+def test_the_library_takes_either_order(library, types):
+    """Each pair of orders has its own algorithms, so this matters under compute-sanitizer too."""
+    it = TwoFour(128, 64, 256, types[0])
+    program, weights = compiled(packed_dot(types), library, "library"), pack(it, library)
+    for dense, out in itertools.product(("row", "column"), repeat=2):
+        it.verify(multiply(program, weights, it.b, dense, out_layout=out), f"{dense}, {out}")
 
 
 @pytest.mark.parametrize("backend", ["generated", "library"])

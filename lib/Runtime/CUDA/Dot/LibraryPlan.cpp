@@ -37,6 +37,16 @@ static Needs getDenseNeeds(const DotCall &call) {
   return needs;
 }
 
+/// For f16 with both dense operands column-major, 0.8.0 has algorithms that
+/// give wrong results under compute-sanitizer, and its search often picks one.
+static Needs getOutNeeds(const DotCall &call) {
+  Needs needs = chooseOrder(call.out, unitOf(call));
+  if (call.dense.array.type == SGPU_DOT_F16 &&
+      getDenseNeeds(call).order == DenseOrder::ColumnMajor)
+    needs.order = DenseOrder::RowMajor;
+  return needs;
+}
+
 /// The shape of the dense form of the weights.
 static DotOperand getWeightsShape(const PackedExtent &extent) {
   Strided array{};
@@ -62,8 +72,8 @@ namespace {
 class LibraryDotPlan : public DotPlan {
 public:
   LibraryDotPlan(CudaDevice &device, const DotCall &call)
-      : lt(lt::Library::get()), stages(device, call, getDenseNeeds(call),
-                                       chooseOrder(call.out, unitOf(call))) {
+      : lt(lt::Library::get()),
+        stages(device, call, getDenseNeeds(call), getOutNeeds(call)) {
     DotOperand shape = getWeightsShape(call.weights->extent);
     Stage weights(device, shape,
                   {DenseOrder::RowMajor, unitOf(call), unitOf(call)},
@@ -71,8 +81,6 @@ public:
     call.weights->unpack(device, weights.copy());
     Matrices dense = weights.get(shape);
     makePlan(call, dense);
-    // The search is not shown the dense weights, so it keeps to this layout.
-    // Free to change it, 0.8 has given wrong results for f16.
     compress(device, dense.data,
              getPaddingBytes(dense, shape.array.elementBytes));
     search(device, call);
