@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.sparse
+import upstream_codegen
 
 import sparse_gpu
 from sparse_gpu.elements import to_standard
@@ -100,13 +101,11 @@ def test_program_on_the_library(gpu, name):
     assert any("cusparse" in note for note in gpu.take_notes()) != generated
 
 
-# Upstream's own output for these two does not verify.
-@pytest.mark.parametrize("name", sorted({*NAMES} - {"spgemm_64", "spgemm_accumulate"}))
+@pytest.mark.parametrize("name", upstream_codegen.NAMES)
 def test_after_upstream_code_generation(device, name):
-    stored = FOLDER / "upstream" / f"{name}.mlir"
-    if opt := shutil.which("mlir-opt-22"):
-        flags = ["--linalg-generalize-named-ops", "--sparse-gpu-codegen=num-threads=0"]
-        text = subprocess.check_output([opt, FOLDER / f"{name}.mlir", *flags], text=True)
+    stored = upstream_codegen.STORED / f"{name}.mlir"
+    if shutil.which(upstream_codegen.OPT):
+        text = upstream_codegen.generate(name)
     elif stored.exists():
         text = stored.read_text()
     else:
