@@ -37,12 +37,11 @@ static Needs getDenseNeeds(const DotCall &call) {
   return needs;
 }
 
-/// For f16 with both dense operands column-major, 0.8.0 has algorithms that
-/// give wrong results under compute-sanitizer, and its search often picks one.
+/// For a column-major f16 result, 0.8.0 has algorithms that give wrong results
+/// under compute-sanitizer, and its search often picks one.
 static Needs getOutNeeds(const DotCall &call) {
   Needs needs = chooseOrder(call.out, unitOf(call));
-  if (call.dense.array.type == SGPU_DOT_F16 &&
-      getDenseNeeds(call).order == DenseOrder::ColumnMajor)
+  if (call.dense.array.type == SGPU_DOT_F16)
     needs.order = DenseOrder::RowMajor;
   return needs;
 }
