@@ -52,6 +52,7 @@ if(SPARSE_GPU_WITH_CUDA)
     CUDA/CudaDevice.cpp
     CUDA/Cusparse.cpp
     CUDA/Formats.cu
+    CUDA/Dot/Copy.cu
     CUDA/Dot/CusparseLt.cpp
     CUDA/Dot/DotPlan.cpp
     CUDA/Dot/Generated.cpp

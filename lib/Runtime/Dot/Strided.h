@@ -58,14 +58,6 @@ struct Strided {
   }
 };
 
-struct CopyElement {
-  Strided from, to;
-
-  SGPU_ON_BOTH void operator()(int64_t index) const {
-    to.store(to.offsetOf(index), from.load(from.offsetOf(index)));
-  }
-};
-
 inline void require(const Problem &problem) {
   if (problem)
     refuse(*problem);

@@ -17,6 +17,5 @@ template void loop(Device &, int64_t, const ExpandGroup<CompressedGroups> &);
 template void loop(Device &, int64_t, const ExpandGroup<PackedGroups> &);
 template void loop(Device &, int64_t, const PackWord &);
 template void loop(Device &, int64_t, const PackRun &);
-template void loop(Device &, int64_t, const CopyElement &);
 
 } // namespace sgpu::gpu

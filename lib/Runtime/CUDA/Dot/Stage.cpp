@@ -103,10 +103,10 @@ Matrices Stage::get(const DotOperand &operand) const {
 
 void Stage::read(CudaDevice &device, const DotOperand &operand) const {
   if (memory.get())
-    gpu::loop(device, array.count(), CopyElement{operand.array, array});
+    copyArray(device, operand.array, array);
 }
 
 void Stage::write(CudaDevice &device, const DotOperand &operand) const {
   if (memory.get())
-    gpu::loop(device, array.count(), CopyElement{array, operand.array});
+    copyArray(device, array, operand.array);
 }

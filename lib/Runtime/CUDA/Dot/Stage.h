@@ -14,6 +14,9 @@ struct Matrices {
   int64_t batch, rows, cols, batchStride, rowStride, colStride;
 };
 
+/// The arrays have the same sizes and type.
+void copyArray(CudaDevice &device, const Strided &from, const Strided &to);
+
 struct Needs {
   /// Any but `Any` also asks for an address and other strides that are
   /// multiples of 16 bytes, and for runs and matrices that follow one another.
