@@ -13,6 +13,9 @@ inline const DotVariant &variantOf(const DotCall &call, int32_t index) {
 
 /// One kernel on a range of the output's columns.
 struct DotLaunch {
+  /// Up to so many columns, all readers of a weight run at about the same time.
+  static constexpr int64_t streamingCols = 256;
+
   /// Its place in the strategy, which belongs to a program that may be gone.
   int32_t variant;
   DotShape shape;
@@ -32,8 +35,7 @@ struct DotLaunch {
   int64_t tiles(const DotCall &call) const {
     return tilesDown(call) * tilesAcross();
   }
-  /// Whether all readers of a weight run at about the same time.
-  bool streamsWeights() const { return endCol - firstCol <= 256; }
+  bool streamsWeights() const { return endCol - firstCol <= streamingCols; }
 };
 
 /// The launches take the dense operand in one order.

@@ -134,7 +134,8 @@ private:
     int64_t blocks = launch.tiles(call) * launch.sharers() * launch.split;
     int64_t waves = (blocks - 1) / capacityFor(launch) + 1;
     int64_t stages = waves * ((steps() / shape.depth - 1) / launch.split + 1);
-    if (shape.isWgmma())
+    // The early prefetch saves time only where a call reads its weights once.
+    if (shape.isWgmma() && call.out.cols() <= DotLaunch::streamingCols)
       stages = std::max<int64_t>(stages - DotShape::earlyStages, stages / 2);
     double sums = 1.0 * shape.rows * shape.cols;
     double ending = sums * call.out.array.elementBytes / storeRate;
