@@ -1,10 +1,12 @@
 """Random operands of the 2:4 dot, with the dense matrix that they stand for."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from checks import assert_close, compiled, draw, tolerance, widen
 
-from sparse_gpu import CompileError
+from sparse_gpu import Array, CompileError
 from sparse_gpu.elements import element_of
 
 NIBBLES = np.array([0x4, 0x8, 0x9, 0xC, 0xD, 0xE])
@@ -49,6 +51,13 @@ def random_weights(rng, shape, axis, element):
         np.moveaxis(array.reshape(*outer, array.shape[1]), -1, axis)
         for array in (it.values, it.metadata, it.dense)
     ]
+
+
+def upload_in_order(values, order, device):
+    """Stores the axes from the outermost to the innermost as `order` lists them."""
+    stored = Array.upload(np.ascontiguousarray(values.transpose(order)), device)
+    strides = tuple(stored.strides[order.index(axis)] for axis in range(values.ndim))
+    return dataclasses.replace(stored, shape=values.shape, strides=strides)
 
 
 class TwoFour:

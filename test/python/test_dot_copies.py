@@ -1,21 +1,13 @@
 """Dense operands of the 2:4 dot that its kernels cannot use in place."""
 
-import dataclasses
 import itertools
 
 import numpy as np
 import pytest
 from checks import assert_close, compiled, draw, tolerance, widen
-from dots import random_weights, strided
+from dots import random_weights, strided, upload_in_order
 
 import sparse_gpu
-
-
-def upload_in_order(values, order, device):
-    """Stores the axes from the outermost to the innermost as `order` lists them."""
-    stored = sparse_gpu.Array.upload(np.ascontiguousarray(values.transpose(order)), device)
-    strides = tuple(stored.strides[order.index(axis)] for axis in range(values.ndim))
-    return dataclasses.replace(stored, shape=values.shape, strides=strides)
 
 
 @pytest.mark.parametrize("types", [("f16", "f16"), ("i8", "i32")], ids="-".join)

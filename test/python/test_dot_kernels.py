@@ -1,11 +1,9 @@
 """Each plan and each instruction of the generated 2:4 kernels."""
 
-import dataclasses
-
 import numpy as np
 import pytest
 from checks import View, assert_close, compiled, draw, poison, tolerance, widen
-from dots import kernel_names, packed_dot, random_weights
+from dots import kernel_names, packed_dot, random_weights, upload_in_order
 
 import sparse_gpu
 from sparse_gpu.elements import DTYPES
@@ -37,13 +35,7 @@ func.func @main(%w: {weights}, %b: {dense}, %out: {out}) {{
 }}"""
 
     def upload(values, layout):
-        stored = sparse_gpu.Array.upload(
-            np.ascontiguousarray(values.swapaxes(1, 2) if layout == "column" else values), device
-        )
-        if layout == "row":
-            return stored
-        batch, pitch, _ = stored.strides
-        return dataclasses.replace(stored, shape=values.shape, strides=(batch, 1, pitch))
+        return upload_in_order(values, (0, 2, 1) if layout == "column" else (0, 1, 2), device)
 
     a, b = random_weights(rng, (2, m, k), 2, types[0])[2], draw(rng, (2, k, n), types[0])
     packed = sparse_gpu.pack(a.astype(b.dtype), device=device, batch=1)
