@@ -96,9 +96,19 @@ ArrayLibrary::ArrayLibrary(nb::handle library)
     exchange = table;
 }
 
-bool ArrayLibrary::owns(nb::handle array) const {
-  return PyObject_TypeCheck(array.ptr(),
-                            reinterpret_cast<PyTypeObject *>(arrayType.ptr()));
+std::optional<ArrayView> ArrayLibrary::tryToRead(nb::handle array) const {
+  if (!PyObject_TypeCheck(array.ptr(),
+                          reinterpret_cast<PyTypeObject *>(arrayType.ptr())))
+    return std::nullopt;
+  try {
+    return read(array);
+  } catch (const std::runtime_error &) {
+    return std::nullopt;
+  } catch (const nb::python_error &error) {
+    if (!error.matches(PyExc_Exception))
+      throw;
+    return std::nullopt;
+  }
 }
 
 ArrayView ArrayLibrary::read(nb::handle array) const {

@@ -5,6 +5,7 @@
 #include "Context.h"
 
 #include <array>
+#include <optional>
 
 namespace sgpu::python {
 
@@ -33,8 +34,9 @@ public:
   explicit ArrayLibrary(nb::handle library);
 
   bool is(const ArrayLibrary &other) const { return self.is(other.self); }
-  bool owns(nb::handle array) const;
   ArrayView read(nb::handle array) const;
+  /// Nothing, if it is not the library's or cannot be described.
+  std::optional<ArrayView> tryToRead(nb::handle array) const;
   /// The library's current stream, or else the context's.
   Stream getStream(const Context &context, int ordinal) const;
 

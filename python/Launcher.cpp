@@ -74,17 +74,10 @@ struct Argument {
     if (reader && reader->is(library))
       return readable;
     reader = &library;
-    readable = library.owns(object);
-    try {
-      if (readable)
-        view = library.read(object);
-    } catch (const std::runtime_error &) {
-      readable = false;
-    } catch (const nb::python_error &error) {
-      if (!error.matches(PyExc_Exception))
-        throw;
-      readable = false;
-    }
+    std::optional<ArrayView> found = library.tryToRead(object);
+    readable = found.has_value();
+    if (found)
+      view = *found;
     return readable;
   }
 

@@ -9,7 +9,6 @@
 
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
-#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 using namespace sgpu::python;
@@ -53,62 +52,6 @@ Stages listStages(const Program &self) {
         stages.get());
   });
   return std::move(*stages);
-}
-
-/// The fields of SgpuIndices and of SgpuSparse, in their order.
-using Indices = std::tuple<uintptr_t, int, int64_t, int64_t>;
-using Sparse =
-    std::tuple<int, int, int64_t, int64_t, int, int32_t, int64_t, int64_t,
-               int64_t, Indices, Indices, uintptr_t, int64_t, int64_t, bool>;
-
-SgpuIndices fromTuple(const Indices &indices) {
-  auto [data, type, stride, batchStride] = indices;
-  return {pointerTo(data), static_cast<SgpuType>(type), stride, batchStride};
-}
-
-Indices toTuple(const SgpuIndices &indices) {
-  return {addressOf(indices.data), indices.type, indices.stride,
-          indices.batchStride};
-}
-
-void bindDescriptors(nb::class_<Context> &context) {
-  context.def("create_sparse", [](const Context &self, const Sparse &fields) {
-    auto [format, index, height, width, element, base, rows, cols, nnz, outer,
-          inner, values, stride, count, stacked] = fields;
-    SgpuSparse m = {{static_cast<SgpuFormat>(format),
-                     static_cast<SgpuType>(index), height, width},
-                    static_cast<SgpuType>(element),
-                    base,
-                    rows,
-                    cols,
-                    nnz,
-                    fromTuple(outer),
-                    fromTuple(inner),
-                    pointerTo(values),
-                    stride,
-                    count,
-                    stacked};
-    return self.describe(sgpuSpMatDestroy, sgpuSpMatCreate, &m);
-  });
-  context.def("with_values", [](const Context &self, uintptr_t matrix, int type,
-                                uintptr_t values, int64_t count,
-                                int64_t batchStride) {
-    return self.describe(
-        sgpuSpMatDestroy, sgpuSpMatWithValues, pointerTo<SgpuSpMat>(matrix),
-        static_cast<SgpuType>(type), pointerTo(values), count, batchStride);
-  });
-  context.def("validate", [](const Context &self, uintptr_t matrix) {
-    self.call(sgpuSpMatValidate, pointerTo<SgpuSpMat>(matrix), 0);
-  });
-  context.def("get_sparse", [](const Context &self, uintptr_t matrix) {
-    SgpuSparse m{};
-    self.query(sgpuSpMatGet, pointerTo<SgpuSpMat>(matrix), &m);
-    auto [format, index, height, width] = m.storage;
-    return Sparse(format, index, height, width, m.valueType, m.indexBase,
-                  m.rows, m.cols, m.nnz, toTuple(m.outer), toTuple(m.inner),
-                  addressOf(m.values), m.valueBatchStride, m.batchCount,
-                  m.stacked != 0);
-  });
 }
 
 void bindContext(nb::module_ &module) {

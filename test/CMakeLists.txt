@@ -44,6 +44,15 @@ if(SPARSE_GPU_WITH_COMPILER)
   target_link_libraries(sparse-gpu-unit-tests PRIVATE SparseGPU SparseGPUIR MLIR LLVM)
 endif()
 
+# It has the compiler's insides, so it cannot share a process with the library.
+if(SPARSE_GPU_WITH_COMPILER)
+  add_executable(sparse-gpu-deferral-tests Unit/DeferredKernelsTest.cpp)
+  target_link_libraries(sparse-gpu-deferral-tests PRIVATE
+    SparseGPUCompiler MLIR LLVM GTest::gmock_main)
+  set_target_properties(sparse-gpu-deferral-tests PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endif()
+
 # It has the runtime's insides, so it cannot share a process with the library.
 if(SPARSE_GPU_WITH_COMPILER AND SPARSE_GPU_WITH_CUDA)
   add_executable(sparse-gpu-ranking-tests Unit/RankingTest.cpp)

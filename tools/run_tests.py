@@ -42,8 +42,10 @@ def main(build: Path) -> int:
     pytest += ["--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"]
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Idle threads spin on the others' cores.
     total = run("lit", lit, "--xunit-xml-output=")
-    unit, ranking = (build / f"test/sparse-gpu-{name}-tests" for name in ("unit", "ranking"))
+    names = "unit", "deferral", "ranking"
+    unit, deferral, ranking = (build / f"test/sparse-gpu-{name}-tests" for name in names)
     total += run("GoogleTest", [str(unit), "--gtest_brief=1"], "--gtest_output=xml:")
+    total += run("deferral", [str(deferral), "--gtest_brief=1"], "--gtest_output=xml:")
     if ranking.exists():
         total += run("ranking", [str(ranking), "--gtest_brief=1"], "--gtest_output=xml:")
     else:

@@ -54,6 +54,8 @@ typedef enum SgpuContextFlag {
   SGPU_CONTEXT_EXPLAIN = 1,
   /// Time a product's candidates on its first call, and keep the fastest.
   SGPU_CONTEXT_TUNE = 2,
+  /// Analyse a matrix on its first product, not once its products have paid.
+  SGPU_CONTEXT_PLAN_AT_ONCE = 8,
 } SgpuContextFlag;
 
 /// Makes a context on the default stream. `ordinal` numbers the GPU; -1 is the
@@ -136,7 +138,7 @@ SGPU_API SgpuStatus sgpuTrim(SgpuContext *context);
 /// A kernel in a program's data. It is loaded on first use.
 typedef struct SgpuKernel {
   const char *name;
-  /// PTX that ends in a NUL, or a cubin.
+  /// A cubin; or PTX, or IR for sgpuSetKernelCompiler, that ends in a NUL.
   const void *image;
   /// The runtime's; starts as null.
   void **resident;

@@ -144,7 +144,13 @@ SGPU_API SgpuStatus sgpuCsrGet(SgpuContext *context, const SgpuSpMat *matrix,
 /// must outlive both.
 SGPU_API SgpuStatus sgpuSpMatClone(SgpuContext *context,
                                    const SgpuSpMat *matrix, SgpuSpMat **result);
-/// The same, with the values rounded to another real floating-point type.
+/// A matrix on the same arrays, whose values nothing will change while it
+/// lives. A product that needs them in another order then gathers them only
+/// once. Either may be destroyed first, and no call writes to the result.
+SGPU_API SgpuStatus sgpuSpMatFreeze(SgpuContext *context,
+                                    const SgpuSpMat *matrix,
+                                    SgpuSpMat **result);
+/// A clone, with the values rounded to another real floating-point type.
 SGPU_API SgpuStatus sgpuSpMatConvertValues(SgpuContext *context,
                                            const SgpuSpMat *matrix,
                                            SgpuType valueType,

@@ -69,6 +69,28 @@ SGPU_API void sgpuSetInterruptCheck(int32_t (*check)(void));
 /// The same for the loops of compiled code. Returns its context's status.
 SGPU_API SgpuStatus sgpuPollInterrupt(void);
 
+/// How a kernel's image starts if it has yet to be compiled.
+#define SGPU_DEFERRED_KERNEL "// sparse-gpu kernel for "
+/// Takes PTX, or if `ptx` is null, the reason that there is none.
+typedef void (*SgpuKernelReceiver)(void *user, const char *ptx,
+                                   const char *reason);
+/// The first launch of such a kernel calls `compile`, which calls `receive`.
+SGPU_API void sgpuSetKernelCompiler(void (*compile)(const char *image,
+                                                    SgpuKernelReceiver receive,
+                                                    void *user));
+
+/// Has the indices of a matrix checked: now if it `waits`, and otherwise by its
+/// first use. If `outer` and `inner` are not null, they are contiguous, and are
+/// first copied to its arrays.
+///
+/// For one plain CSR or CSC matrix on a GPU, copy and check are one launch, and
+/// a product that has no plan does not wait for it. If an index is bad, that
+/// product follows none, and gives NaN, or zeros for integers. The fault is
+/// then reported by the context's next wait, or by any later use of the matrix.
+SGPU_API SgpuStatus sgpuSpMatCheck(SgpuContext *context, SgpuSpMat *matrix,
+                                   const void *outer, const void *inner,
+                                   int32_t waits);
+
 /// A matrix that borrows `count` runs of values, `batchStride` apart, and
 /// shares the indices of `matrix` and all that is worked out from them. Either
 /// may be destroyed first. Nothing happens on the device.

@@ -165,7 +165,7 @@ void BufferUses::forEachFlow(Operation *op, Flow flow) {
   } else if (auto set = dyn_cast<SetValuesOp>(op)) {
     flow(set.getValues(), set.getDescriptor());
   } else if (llvm::any_of(op->getResults(), isBuffer) &&
-             (isa<CreateDnMatOp, CreateDnVecOp, CreateOrderedDnMatOp,
+             (isa<CreateDnMatOp, CreateDnVecOp, CreateOrderedDnMatOp, FreezeOp,
                   GetValuesOp>(op) ||
               isMemoryEffectFree(op))) {
     for (Value operand : op->getOperands())

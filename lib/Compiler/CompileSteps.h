@@ -33,6 +33,12 @@ lowerProgram(ModuleOp module, const PipelineOptions &options,
              function_ref<LogicalResult(ModuleOp)> describe,
              StageObserver observe = {});
 
+/// The PTX of a kernel that `--sparse-gpu-generate` has deferred, or nothing.
+std::string compileKernel(MLIRContext &context, StringRef image,
+                          const PipelineOptions &options);
+/// Lets the runtime launch such kernels.
+void offerKernelCompiler();
+
 /// A copy to analyse, with helpers inlined unless that makes it much larger.
 /// Their calls then no longer seem to share their arguments.
 OwningOpRef<ModuleOp> cloneInlined(ModuleOp module);

@@ -2,6 +2,7 @@
 
 #include "CompileSteps.h"
 
+#include "sparse-gpu-rt/Interop.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -54,6 +55,13 @@ static void compileIn(MLIRContext &context, const CompileRequest &request,
                        << StringRef(complaint).trim();
     return;
   }
+
+  if (request.entry.empty() &&
+      request.source.starts_with(SGPU_DEFERRED_KERNEL)) {
+    artifact.object = compileKernel(context, request.source, options);
+    return;
+  }
+  options.defer = !observe && options.format == BinaryFormat::PTX;
 
   llvm::SourceMgr sources;
   auto module =

@@ -228,6 +228,7 @@ Expected<std::unique_ptr<LoadedProgram>> LoadedProgram::load(StringRef object) {
   auto host = detectHost();
   if (!host)
     return host.takeError();
+  offerKernelCompiler();
   auto jit = orc::LLJITBuilder()
                  .setJITTargetMachineBuilder(*host)
                  .setPlatformSetUp(orc::setUpInactivePlatform)

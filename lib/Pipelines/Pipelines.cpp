@@ -67,8 +67,8 @@ static const char *getPtxVersion(Chip chip) {
   return chip == Chip::SM103 || chip == Chip::SM121 ? "+ptx88" : "+ptx87";
 }
 
-static void addKernelLowering(OpPassManager &pm,
-                              const PipelineOptions &options) {
+void sparse_gpu::buildKernelPipeline(OpPassManager &pm,
+                                     const PipelineOptions &options) {
   OpPassManager &kernels = pm.nest<gpu::GPUModuleOp>();
   kernels.addPass(createCSEPass());
   kernels.addPass(createConvertGpuOpsToNVVMOps());
@@ -88,7 +88,9 @@ void sparse_gpu::buildLoweringPipeline(OpPassManager &pm,
   pm.addPass(createSparseGPUPackPass());
   pm.addPass(createSparseGPUPlaceBuffersPass({options.device}));
   pm.addPass(createSparseGPURequireApartPass({options.device}));
-  pm.addPass(createSparseGPUGeneratePass({options.device, options.chip}));
+  pm.addPass(createSparseGPUFreezePass());
+  pm.addPass(createSparseGPUGeneratePass(
+      {options.device, options.chip, options.defer}));
   pm.addNestedPass<func::FuncOp>(createSparseGPURequireShapesPass());
   pm.addPass(createConvertLinalgToGemmPass({options.device}));
   pm.addNestedPass<func::FuncOp>(createConvertLinalgToKernelsPass());
@@ -115,7 +117,7 @@ void sparse_gpu::buildLoweringPipeline(OpPassManager &pm,
   pm.addPass(createSCFToControlFlowPass());
 
   if (options.device == Device::CUDA)
-    addKernelLowering(pm, options);
+    buildKernelPipeline(pm, options);
   pm.addPass(createConvertSparseGPUToLLVMPass({options.device}));
 }
 

@@ -1,11 +1,10 @@
 //===- PackWeights.cpp - A dot's 2:4 weights are packed once --------------===//
 
-#include "Analysis/Search.h"
+#include "Analysis/Changes.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
 #include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
-#include "sparse-gpu/Analysis/BufferUses.h"
 #include "sparse-gpu/Transforms/Passes.h"
 
 #include <deque>
@@ -114,11 +113,7 @@ static void replaceDot(DotIntoOp dot, const Arrangement &it, Value weights) {
 namespace {
 class Packer {
 public:
-  explicit Packer(ModuleOp module) : uses(module) {
-    module.walk([&](memref::StoreOp store) {
-      untracked |= isa<BaseMemRefType>(store.getValue().getType());
-    });
-  }
+  explicit Packer(ModuleOp module) : changes(module) {}
 
   /// Decides where the weights of `dot` are packed. Dots come in program order,
   /// and the IR does not change in between.
@@ -168,36 +163,13 @@ private:
   };
 
   bool mayChange(Operation *root, const Arrangement &it) {
-    return untracked || mayWrite(root, it.values) || mayWrite(root, it.meta);
+    return changes.mayChange(root, it.values) ||
+           changes.mayChange(root, it.meta);
   }
 
-  bool mayWrite(Operation *root, Value memref) {
-    if (!uses.lookup(memref).written)
-      return false;
-    auto [known, isNew] = writes.try_emplace({root, memref});
-    if (!isNew)
-      return known->second;
-    auto mayWriteItself = [&](Operation *op) {
-      // A function may reach the memory through a global.
-      if (isa<CallOpInterface>(op))
-        return true;
-      auto effects = dyn_cast<MemoryEffectOpInterface>(op);
-      return !op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() &&
-             llvm::any_of(op->getOperands(), [&](Value operand) {
-               return uses.mayAlias(operand, memref) &&
-                      (!effects ||
-                       effects.getEffectOnValue<MemoryEffects::Write>(operand));
-             });
-    };
-    return known->second = findOp(root, mayWriteItself);
-  }
-
-  BufferUses uses;
-  /// Whether a memref is kept in memory, where its aliases cannot be followed.
-  bool untracked = false;
+  Changes changes;
   std::deque<Packing> packings;
   DenseMap<std::tuple<Block *, Value, Value, Attribute>, Packing *> latest;
-  DenseMap<std::pair<Operation *, Value>, bool> writes;
 };
 
 struct PackPass : impl::SparseGPUPackPassBase<PackPass> {

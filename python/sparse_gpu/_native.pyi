@@ -41,6 +41,21 @@ class Context:
     def with_values(
         self, matrix: int, type: int, values: int, count: int, stride: int, /
     ) -> Resource: ...
+    # The descriptor and its fields; see Descriptors.cpp.
+    def adopt(
+        self,
+        library: object,
+        ordinal: int,
+        format: int,
+        rows: int,
+        cols: int,
+        arrays: tuple[Any, ...],
+        index_types: dict[int, int],
+        value_types: dict[int, int],
+        /,
+    ) -> tuple[Resource, tuple[Any, ...]] | None: ...
+    def freeze(self, matrix: int, /) -> Resource: ...
+    def check(self, matrix: int, waits: bool, /) -> None: ...
     def validate(self, matrix: int, /) -> None: ...
     def get_sparse(self, matrix: int, /) -> tuple[Any, ...]: ...
 

@@ -55,6 +55,8 @@ func.func @conversions(%a: !A, %d: !D, %s: f32) {
   // CHECK-NEXT: sort %arg0 {sumDuplicates} :
   %sorted = sparse_gpu.sort %a {sumDuplicates} : !A -> !A
   %copy = sparse_gpu.clone %a : !A
+  // CHECK: freeze %arg0 : !sparse_gpu.sp_mat<?x?xf32, csr, i32>
+  %frozen = sparse_gpu.freeze %a : !A
   // CHECK: convert_values %arg0 : {{.*}} -> !sparse_gpu.sp_mat<?x?xf16, csr, i32>
   %half = sparse_gpu.convert_values %a : !A -> !sparse_gpu.sp_mat<?x?xf16, csr, i32>
   %coo = sparse_gpu.from_dense %d : !D -> !Coo

@@ -17,6 +17,7 @@
 // CHECK-NEXT: {{^ *[}]$}}
 // CHECK-NEXT: sparse_gpu.destroy_dn_vec
 // CHECK-NEXT: sparse_gpu.destroy_dn_vec
+// CHECK-NEXT: sparse_gpu.destroy_sp_mat
 // CHECK-NEXT: return
 func.func @vectors(%a: !S, %x: !V, %y: !V, %n: index) -> !V {
   %c1 = arith.constant 1 : index

@@ -17,8 +17,7 @@ func.func @choices(%a: !A, %b: !D, %c: !D) {
   sparse_gpu.spmm %a, %b, %c {backend = #sparse_gpu.backend<library>} : !A, !D, !D
   // CHECK: sparse_gpu.sddmm {{.*}} {backend = #sparse_gpu.backend<[[CHOICE]]>}
   // GENERATED-NOT: error:
-  // GENERATED: select.mlir:[[@LINE+2]]:3: error: 'sparse_gpu.sddmm' op has no generated kernel
-  // expected-remark @+1 {{runs on cuSPARSE or the runtime's general kernel}}
+  // expected-remark @+1 {{runs on cuSPARSE or a generated kernel}}
   sparse_gpu.sddmm %b, %c, %a : !D, !D, !A
   // GENERATED: select.mlir:[[@LINE+2]]:8: error: 'sparse_gpu.spgemm' op has no generated kernel
   // expected-remark @+1 {{runs on cuSPARSE, the only back end that has it}}

@@ -48,7 +48,8 @@ def _private_cache(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def device():
-    return sparse_gpu.Device(KIND, explain=True)
+    """It plans at once, so that a test's first call runs the kernel that the test is about."""
+    return sparse_gpu.Device(KIND, explain=True, plan_at_once=True)
 
 
 @pytest.fixture(scope="session")
@@ -79,7 +80,7 @@ def streamed(cupy):
     # Never destroyed: it must outlive the device, which cached programs keep.
     runtime = cupy.cuda.runtime
     address = runtime.streamCreateWithFlags(runtime.streamNonBlocking)
-    device = sparse_gpu.Device("cuda", stream=address, explain=True)
+    device = sparse_gpu.Device("cuda", stream=address, explain=True, plan_at_once=True)
     return device, cupy.cuda.ExternalStream(address)
 
 

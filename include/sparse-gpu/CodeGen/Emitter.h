@@ -25,7 +25,7 @@ struct Val {
   operator Value() const { return value; }
   explicit operator bool() const { return static_cast<bool>(value); }
   Type type() const { return value.getType(); }
-  /// Converts between integer types, or between floating-point types.
+  /// Converts to any type but from a floating-point one to an integer.
   Val to(Type target) const;
   /// An unsigned integer, in twice its bits.
   Val widen() const;

@@ -6,6 +6,8 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "sparse-gpu/CodeGen/Emitter.h"
 
+#include <numeric>
+
 namespace mlir::sparse_gpu {
 
 inline constexpr int warpSize = 32;
@@ -22,9 +24,10 @@ enum class Access : uint8_t {
   Coherent,
 };
 
-/// How many of `count` elements one access moves: all, or 16 bytes' worth.
+/// How many of `count` elements one access moves: a power of two, of up to 16
+/// bytes.
 inline size_t getPieceSize(Type element, size_t count) {
-  return std::min<size_t>(count, 16 / getByteSize(element));
+  return std::gcd<size_t, size_t>(count, 16 / getByteSize(element));
 }
 
 /// Writes one `gpu.func`, in a `gpu.module` of its own, so that the driver
@@ -75,6 +78,11 @@ public:
   /// sums[i] += a * b[i]
   void multiplyAddIf(Val condition, Val a, ArrayRef<Val> b, ArrayRef<Var> sums);
 
+  /// From sm_90: until this, the stream's previous kernel may still be running,
+  /// and from then on the next one may start. Later loads are never ReadOnly,
+  /// since ptxas may move such a load up.
+  void awaitPreviousKernel();
+
   void barrier();
   /// A barrier that tells whether `condition` holds in any thread of the block.
   Val barrierAny(Val condition);
@@ -109,6 +117,9 @@ public:
   /// Sums in f16 come in pairs, as i32.
   void multiplySparse(Type element, Type sum, ArrayRef<Val> a, ArrayRef<Val> b,
                       ArrayRef<Var> sums, Val metadata, int selector);
+
+protected:
+  bool hasAwaited = false;
 
 private:
   gpu::GPUModuleOp module;

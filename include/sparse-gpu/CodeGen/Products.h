@@ -16,6 +16,7 @@ struct ProductSpec {
   sgpu::Product product;
   /// The host ignores it.
   sgpu::Chip chip;
+  /// In a kernel, a complex number is a vector of its two parts.
   Type input, output;
   int indexBytes;
   /// The columns of the dense operands (for sddmm, K); negative if dynamic.
@@ -28,12 +29,15 @@ struct ProductSpec {
   Block *multiply = nullptr;
   const Epilogue *epilogue = nullptr;
 
+  bool isFused() const {
+    return multiply || epilogue || reduce != Reduction::Sum;
+  }
   /// Whether an epilogue gets the result's old element, even if beta is 0.
   bool showsOld() const { return sparseResult && epilogue; }
-  /// Whether the terms are floating-point products that add up, so that a zero
-  /// can stand in for a missing one.
+  /// Whether the terms are real floating-point products that add up, so that a
+  /// zero can stand in for a missing one.
   bool isLinear() const {
-    return !multiply && !input.isInteger() &&
+    return !multiply && isa<FloatType>(input) &&
            (reduce == Reduction::Sum || reduce == Reduction::Mean);
   }
 };

@@ -17,6 +17,7 @@ class LLJIT;
 namespace mlir::sparse_gpu {
 
 struct CompileRequest {
+  /// With no entry, the source may be a deferred kernel. Its object is PTX.
   llvm::StringRef source, filename, entry;
   /// Those of --sparse-gpu-pipeline.
   llvm::StringRef options;

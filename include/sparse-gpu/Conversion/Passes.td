@@ -110,8 +110,13 @@ def SparseGPUGeneratePass : Pass<"sparse-gpu-generate", "ModuleOp"> {
     them. An epilogue moves into the kernels.
 
     For `host`, an epilogue becomes loops over the product's sums.
+
+    With `defer`, a kernel that holds no region of the program's is stored as IR,
+    in a `gpu.binary`. It is compiled when it is first launched, which only a
+    process that has the compiler can do.
   }];
-  let options = [DeviceOption, ChipOption];
+  let options = [DeviceOption, ChipOption,
+      Option<"defer", "defer", "bool", "false", "Leave kernels to be compiled on first use">];
   let dependentDialects = ["::mlir::arith::ArithDialect",
                            "::mlir::func::FuncDialect",
                            "::mlir::gpu::GPUDialect",

@@ -88,6 +88,35 @@ def SparseGPU_CloneOp : SparseGPU_AsyncOp<"clone",
   }];
 }
 
+def SparseGPU_FreezeOp : SparseGPU_AsyncOp<"freeze",
+    (ins Arg<SparseGPU_SpMat, "", [MemRead]>:$source),
+    (outs Res<SparseGPU_SpMat, "", [MemAlloc]>:$result),
+    "$source attr-dict `:` qualified(type($source))",
+    [AllTypesMatch<["source", "result"]>]> {
+  let summary = "The same matrix, whose values will not change";
+  let description = [{
+    A product with a transposed, `csc` or unsorted `coo` matrix first gathers the
+    values into the order of its rows. With the result, only the first does.
+
+    The result shares the operand's arrays and plans, and either may be destroyed
+    first. Until the result is, nothing may write to the values; an op that is
+    asked to write to the result fails. Freeze a `clone` to keep the operand free.
+    The op takes a batch, and neither waits nor analyses.
+
+    ```mlir
+    !S = !sparse_gpu.sp_mat<?x?xf32, csr, i32>
+    !V = !sparse_gpu.dn_vec<?xf32>
+    func.func @two_steps(%graph: !S, %x: !V, %y: !V) {
+      %s = sparse_gpu.freeze %graph : !S
+      sparse_gpu.spmv %s<transpose>, %x, %y : !S, !V, !V
+      sparse_gpu.spmv %s<transpose>, %y, %x : !S, !V, !V
+      sparse_gpu.destroy_sp_mat %s : !S
+      return
+    }
+    ```
+  }];
+}
+
 def SparseGPU_ConvertValuesOp : SparseGPU_UnaryOp<"convert_values"> {
   let summary = "A `clone` with another element type";
   let description = [{

@@ -37,6 +37,8 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
   Option<bool> explain{*this, "explain",
                        llvm::cl::desc("Give a remark for each choice"),
                        llvm::cl::init(false)};
+  /// The `defer` of `--sparse-gpu-generate`, for a program of this process.
+  bool defer = false;
 };
 
 /// The first half, after which functions have their final signatures.
@@ -44,6 +46,8 @@ void buildPreparationPipeline(OpPassManager &pm,
                               const PipelineOptions &options);
 /// The second half.
 void buildLoweringPipeline(OpPassManager &pm, const PipelineOptions &options);
+/// The part of it that makes binaries of generated kernels.
+void buildKernelPipeline(OpPassManager &pm, const PipelineOptions &options);
 /// Both halves: `--sparse-gpu-pipeline`.
 void buildSparseGPUPipeline(OpPassManager &pm, const PipelineOptions &options);
 

@@ -86,6 +86,16 @@ def SparseGPUHoistPass : Pass<"sparse-gpu-hoist", "func::FuncOp"> {
   }];
 }
 
+def SparseGPUFreezePass : Pass<"sparse-gpu-freeze", "ModuleOp"> {
+  let summary = "Gather a matrix's values once for a loop that leaves them alone";
+  let description = [{
+    An `spmm` or `spmv` on a matrix that is transposed, or is not `csr`, gets a
+    `freeze` of it. That lives around the outermost `scf` loop in which nothing
+    may change the matrix.
+  }];
+  let dependentDialects = ["SparseGPUDialect"];
+}
+
 def SparseGPUPackPass : Pass<"sparse-gpu-pack", "ModuleOp"> {
   let summary = "Pack the weights of each 2:4 dot, as seldom as possible";
   let description = [{

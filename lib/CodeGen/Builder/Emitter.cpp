@@ -29,6 +29,8 @@ Val Val::to(Type target) const {
     return *this;
   if (type().isIndex() || target.isIndex())
     return emitter->fold<arith::IndexCastOp>(target, value);
+  if (isFloat(target) && !isFloat(type()))
+    return emitter->fold<arith::SIToFPOp>(target, value);
   bool widens = getWidth(target) > getWidth(type());
   if (isFloat(target))
     return widens ? emitter->fold<arith::ExtFOp>(target, value)
@@ -181,6 +183,9 @@ Val Emitter::load(Pointer from) {
 }
 
 SmallVector<Val> Emitter::loadElements(Pointer from, int count) {
+  if (isa<VectorType>(from.element))
+    return llvm::map_to_vector(llvm::seq(count),
+                               [&](int i) { return load(from + i); });
   Val vector = load(from.as(VectorType::get({count}, from.element)));
   return llvm::map_to_vector(llvm::seq(count),
                              [&](int i) { return vector[i]; });

@@ -117,6 +117,13 @@ Val KernelBuilder::permute(Val low, Val high, int selector) {
                                NVVM::PermuteMode::DEFAULT);
 }
 
+void KernelBuilder::awaitPreviousKernel() {
+  for (auto action : {NVVM::GridDepActionKind::wait,
+                      NVVM::GridDepActionKind::launch_dependents})
+    create<NVVM::GriddepcontrolOp>(action);
+  hasAwaited = true;
+}
+
 void KernelBuilder::barrier() { create<gpu::BarrierOp>(); }
 
 Val KernelBuilder::barrierAny(Val condition) {
@@ -131,11 +138,12 @@ void KernelBuilder::syncWarp() { create<NVVM::SyncWarpOp>(i32(-1)); }
 
 static Val shuffleWords(KernelBuilder &k, NVVM::ShflKind kind, Val value,
                         Val offset, int lanes) {
-  if (value.type().isF64()) {
-    Val words = value.bitcast(VectorType::get({2}, k.i32Type()));
-    Val low = shuffleWords(k, kind, words[0], offset, lanes);
-    Val high = shuffleWords(k, kind, words[1], offset, lanes);
-    return k.makeVector({low, high}).bitcast(value.type());
+  if (int count = static_cast<int>(getByteSize(value.type())) / 4; count > 1) {
+    Val words = value.bitcast(VectorType::get({count}, k.i32Type()));
+    SmallVector<Val> moved;
+    for (int i = 0; i < count; ++i)
+      moved.push_back(shuffleWords(k, kind, words[i], offset, lanes));
+    return k.makeVector(moved).bitcast(value.type());
   }
   // PTX packs the mask of a run's lanes above the highest lane.
   Val bounds = k.i32((warpSize - lanes) << 8 | (warpSize - 1));

@@ -11,14 +11,15 @@ using namespace mlir;
 using namespace mlir::sparse_gpu;
 
 namespace {
-/// How elements travel: in registers of their own size, or 16-bit ones in
-/// pairs.
+/// How elements travel: in registers of 32 or 64 bits, or in one of 16.
 struct Transfer {
   Transfer(Pointer pointer, size_t count, Access access) {
-    size_t bytes = getByteSize(pointer.element);
-    perWord = bytes == 2 && count > 1 ? 2 : 1;
-    words = count / perWord;
-    word = IntegerType::get(pointer.element.getContext(), 8 * bytes * perWord);
+    size_t size = getByteSize(pointer.element), bytes = size * count;
+    size_t wordBytes = std::min(std::clamp<size_t>(size, 4, 8), bytes);
+    words = bytes / wordBytes;
+    perWord = std::max<size_t>(wordBytes / size, 1);
+    word = IntegerType::get(pointer.element.getContext(),
+                            8 * std::max<size_t>(wordBytes, 2));
     auto type = dyn_cast<LLVM::LLVMPointerType>(pointer.address.type());
     // In the order of Access.
     constexpr std::array hints = {".nc", "", ".cs", ".cg"};
@@ -27,7 +28,7 @@ struct Transfer {
                  : ".shared";
     if (words > 1)
       suffix += ".v" + std::to_string(words);
-    suffix += ".b" + std::to_string(word.getWidth());
+    suffix += ".b" + std::to_string(8 * wordBytes);
   }
 
   size_t perWord, words;
@@ -38,6 +39,8 @@ struct Transfer {
 
 SmallVector<Val> KernelBuilder::loadIf(Val condition, Pointer from,
                                        size_t count, Access access) {
+  if (hasAwaited && access == Access::ReadOnly && !getenv("X_NC"))
+    access = Access::Plain;
   Transfer transfer(from, count, access);
   Assembly assembly(*this, SmallVector<Type>(transfer.words, transfer.word));
   assembly.write("{1}ld{2} {0}, [{3}];", Guard{condition}, transfer.suffix,
@@ -45,14 +48,20 @@ SmallVector<Val> KernelBuilder::loadIf(Val condition, Pointer from,
   for (size_t i = 0; !condition.known().value_or(0) && i < transfer.words; ++i)
     assembly.tie(i, constant(transfer.word, 0));
 
-  SmallVector<Val> elements;
-  for (Val word : assembly.emit()) {
+  SmallVector<Val> words = assembly.emit(), elements;
+  if (words.size() > count)
+    return {makeVector(words).bitcast(from.element)};
+  for (Val word : words) {
     if (transfer.perWord == 1) {
-      elements.push_back(word.bitcast(from.element));
-    } else {
-      Val pair = word.bitcast(VectorType::get({2}, from.element));
-      elements.append({pair[0], pair[1]});
+      elements.push_back(getByteSize(from.element) == 1
+                             ? word.to(from.element)
+                             : word.bitcast(from.element));
+      continue;
     }
+    int perWord = static_cast<int>(transfer.perWord);
+    Val several = word.bitcast(VectorType::get({perWord}, from.element));
+    for (int i = 0; i < perWord; ++i)
+      elements.push_back(several[i]);
   }
   return elements;
 }
@@ -61,9 +70,14 @@ void KernelBuilder::storeIf(Val condition, Pointer to, ArrayRef<Val> elements,
                             Access access) {
   Transfer transfer(to, elements.size(), access);
   SmallVector<Val> words;
-  for (size_t i = 0; i < elements.size(); i += transfer.perWord) {
-    Val word =
-        transfer.perWord == 1 ? elements[i] : makeVector(elements.slice(i, 2));
+  if (transfer.words > elements.size()) {
+    Val halves = elements[0].bitcast(VectorType::get({2}, transfer.word));
+    words = {halves[0], halves[1]};
+  }
+  for (size_t i = 0; words.size() < transfer.words; i += transfer.perWord) {
+    Val word = transfer.perWord == 1
+                   ? elements[i]
+                   : makeVector(elements.slice(i, transfer.perWord));
     words.push_back(word.bitcast(transfer.word));
   }
   Assembly(*this)

@@ -11,6 +11,8 @@ namespace mlir::sparse_gpu {
 struct ProductArithmetic {
   /// The sum of no terms.
   Val identity() const {
+    if (isComplex())
+      return emitter.constant(number, 0);
     return emitter.wrap(arith::getIdentityValue(getKind(), number,
                                                 emitter.builder, emitter.loc));
   }
@@ -22,6 +24,8 @@ struct ProductArithmetic {
   Val accumulate(Val sum, Val a, Val b) const {
     if (spec.isLinear())
       return fma(a.to(number), b.to(number), sum);
+    if (isComplex())
+      return multiplyAddComplex(a, b, sum);
     if (!spec.multiply)
       return combine(sum, a.to(number) * b.to(number));
     Val term =
@@ -42,6 +46,14 @@ struct ProductArithmetic {
     unsigned addressSpace;
   };
   Val finish(Val sum, const Context &context) const {
+    if (isComplex()) {
+      // An infinite part of the sum would make a NaN of the other.
+      if (spec.hasAlpha)
+        sum = select(differs(context.alpha, 1),
+                     multiplyAddComplex(context.alpha, sum, identity()), sum);
+      return spec.hasBeta ? multiplyAddComplex(context.beta, context.old, sum)
+                          : sum;
+    }
     if (spec.reduce == Reduction::Mean)
       sum = sum /
             emitter.fold<arith::SIToFPOp>(number, maximum(context.length, 1));
@@ -70,12 +82,23 @@ struct ProductArithmetic {
                                context.addressSpace);
   }
 
+  Val differs(Val scalar, int real) const {
+    return isComplex() ? notEqual(scalar[0], real) | notEqual(scalar[1], 0)
+                       : notEqual(scalar, real);
+  }
+
   Emitter &emitter;
   const ProductSpec &spec;
   /// The type of sums.
   Type number;
 
 private:
+  bool isComplex() const { return isa<VectorType>(number); }
+  Val multiplyAddComplex(Val a, Val b, Val sum) const {
+    Val negated = emitter.fold<arith::NegFOp>(a[1]);
+    return emitter.makeVector({fma(a[0], b[0], fma(negated, b[1], sum[0])),
+                               fma(a[0], b[1], fma(a[1], b[0], sum[1]))});
+  }
   arith::AtomicRMWKind getKind() const {
     using Kind = arith::AtomicRMWKind;
     bool integer = number.isInteger();

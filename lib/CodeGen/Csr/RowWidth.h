@@ -8,14 +8,43 @@
 namespace mlir::sparse_gpu {
 
 /// What a spec says of its dense rows. The families' tables come from sweeps on
-/// an H100. Each variant costs compile time, so an op gets nine at most.
+/// an H100. Each variant adds to the size of a program.
 class RowWidth {
 public:
-  explicit RowWidth(const ProductSpec &spec) : RowWidth(spec, spec.n, spec.n) {}
+  /// For a product, whose wide kernels may get copies of its rows, padded to
+  /// whole pieces.
+  explicit RowWidth(const ProductSpec &spec) : RowWidth(spec, spec.n, spec.n) {
+    waits = spec.chip >= sgpu::Chip::SM90;
+    if (!spec.isFused() && 2 * n >= piece)
+      other = n = (n + piece - 1) / piece * piece;
+    pieces = n / piece;
+  }
   /// For a kernel with rows of `other` elements too, whose groups hold `held`.
   RowWidth(const ProductSpec &spec, int64_t other, int64_t held)
       : bytes(getByteSize(spec.input)), piece(16 / bytes), half(bytes == 2),
-        spec(spec), other(other), pieces(held / piece) {}
+        spec(spec), n(spec.n), other(other), pieces(held / piece) {}
+
+  /// Whether a row is known not to be whole pieces, and is worth kernels of its
+  /// own.
+  bool isRagged() const {
+    return spec.n > 8 && spec.n <= 4096 && spec.n % piece != 0 && bytes > 1;
+  }
+  /// For such a row: `lanes` take it in equal slices, by the widest accesses
+  /// that divide it.
+  sgpu::Slicing fit(int lanes, int threads, int minBlocks) const {
+    int width = std::gcd(static_cast<int>(spec.n % piece), piece);
+    int registers = std::max(width * bytes / 4, 1);
+    int most = std::min(6 / registers, 8 / width);
+    int64_t vectors =
+        llvm::divideCeil(std::max<int64_t>(spec.n, 1), int64_t(lanes) * width);
+    vectors =
+        llvm::divideCeil(vectors, llvm::divideCeil(vectors, std::max(most, 1)));
+    sgpu::Slicing shape = {lanes,   static_cast<int32_t>(vectors),
+                           width,   vectors * registers <= 3 ? 8 : 4,
+                           threads, minBlocks};
+    shape.narrowBytes = width * bytes;
+    return shape;
+  }
 
   /// Whether a row is over `low` 16-byte pieces and `high` at most, for sure.
   bool has(int64_t low, int64_t high = INT64_MAX) const {
@@ -23,7 +52,7 @@ public:
   }
   bool mayHave(int64_t low, int64_t high = INT64_MAX) const {
     auto isWhole = [&](int64_t size) { return size < 0 || size % piece == 0; };
-    return isWhole(spec.n) && isWhole(other) && (isDynamic() || pieces > low) &&
+    return isWhole(n) && isWhole(other) && (isDynamic() || pieces > low) &&
            pieces <= high;
   }
 
@@ -37,7 +66,9 @@ public:
       auto fills = [slice = shape.slice()](int64_t size) {
         return size > 0 && size % slice == 0;
       };
-      shape.exact = fills(spec.n) && fills(other);
+      shape.exact =
+          fills(n) && fills(other) && (shape.width == piece || n == spec.n);
+      shape.waits = waits;
       shape.sharedBytes = sharedBytes(shape);
       if (wanted && shape.sharedBytes <= mostSharedBytesOf(spec.chip))
         shapes.push_back(shape);
@@ -53,7 +84,8 @@ private:
   bool isDynamic() const { return spec.n < 0 || other < 0; }
 
   const ProductSpec &spec;
-  int64_t other, pieces;
+  int64_t n, other, pieces;
+  bool waits = false;
 };
 
 } // namespace mlir::sparse_gpu

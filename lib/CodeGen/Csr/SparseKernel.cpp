@@ -8,13 +8,22 @@ using namespace mlir;
 using namespace mlir::sparse_gpu;
 using sgpu::Item;
 
+static std::string spell(Type element) {
+  auto pair = dyn_cast<VectorType>(element);
+  return llvm::formatv(pair ? "c{0}" : "{0}",
+                       pair ? pair.getElementType() : element);
+}
+
 std::string SparseKernel::getSymbol(const Spec &spec,
                                     const sgpu::Slicing &shape,
                                     StringRef name) {
-  std::string symbol = llvm::formatv(
-      "{0}_{1}_{2}_{3}_i{4}{5}{6}{7}", sgpu::nameOf(spec.product), name,
-      spec.input, spec.output, 8 * spec.indexBytes, shape.exact ? "_exact" : "",
-      spec.hasAlpha ? "_alpha" : "", spec.hasBeta ? "_beta" : "");
+  std::string symbol =
+      llvm::formatv("{0}_{1}_{2}_{3}_i{4}{5}{6}{7}", sgpu::nameOf(spec.product),
+                    name, spell(spec.input), spell(spec.output),
+                    8 * spec.indexBytes, shape.exact ? "_exact" : "",
+                    spec.hasAlpha ? "_alpha" : "", spec.hasBeta ? "_beta" : "");
+  if (shape.narrowBytes)
+    symbol += "_n" + std::to_string(spec.n);
   if (spec.reduce != Reduction::Sum)
     symbol += "_" + stringifyReduction(spec.reduce).str();
   if (spec.multiply)
@@ -25,9 +34,16 @@ std::string SparseKernel::getSymbol(const Spec &spec,
 SparseKernel::SparseKernel(Location loc, StringRef symbol, const Spec &spec,
                            const sgpu::Slicing &shape)
     : KernelBuilder(loc, symbol, shape.threads, shape.minBlocks), spec(spec),
-      shape(shape), number(getComputeType(spec.input)), thread(threadIndex()),
-      block(blockIndex()), group(thread / shape.lanes),
+      shape(shape), number(getComputeType(
+                        spec.input.isInteger(8) ? spec.output : spec.input)),
+      thread(threadIndex()), block(blockIndex()), group(thread / shape.lanes),
       lane(thread % shape.lanes), arithmetic{*this, spec, number} {}
+
+gpu::GPUModuleOp SparseKernel::finish() {
+  if (shape.waits && !hasAwaited)
+    llvm::reportFatalInternalError("a kernel has not called awaitOperands");
+  return KernelBuilder::finish();
+}
 
 void SparseKernel::storeResults(Val condition, Pointer to, Val row, Val column,
                                 ArrayRef<Val> sums) {
@@ -48,7 +64,8 @@ void SparseKernel::storeResults(Val condition, Pointer to, Val row, Val column,
     if (spec.showsOld())
       old = loadIf(condition, to, size, Access::Plain);
     else if (spec.hasBeta)
-      old = loadIf(condition & notEqual(csr.beta, 0), to, size, Access::Plain);
+      old = loadIf(condition & arithmetic.differs(csr.beta, 0), to, size,
+                   Access::Plain);
     for (auto [i, result] : llvm::enumerate(results)) {
       context.old = old[i];
       context.column = spec.epilogue ? column + (first + i) : column;
@@ -88,7 +105,7 @@ WorkItem SparseKernel::loadBalancedItem(const Balance &balance) {
 Pointer SparseKernel::at(const Matrix &matrix, Type element, Val row, Val col) {
   // The column goes first, since it rarely changes within a loop.
   Pointer column = matrix.values.as(element) +
-                   (shape.width == 1 ? col * matrix.colStride : col);
+                   (shape.takesStrides() ? col * matrix.colStride : col);
   return (column.as(builder.getI8Type()) + row.widen() * matrix.pitch.widen())
       .as(element);
 }
@@ -96,12 +113,17 @@ Pointer SparseKernel::at(const Matrix &matrix, Type element, Val row, Val col) {
 SmallVector<Val> SparseKernel::loadSlice(Val condition, const Matrix &matrix,
                                          Val row, Val first, Access access) {
   Pointer piece = at(matrix, spec.input, row, pieceColumn(first, 0));
-  Val step = shape.width == 1 ? matrix.colStride * shape.lanes
-                              : i32(shape.lanes) * shape.width;
+  Val step = shape.takesStrides() ? matrix.colStride * shape.lanes
+                                  : i32(shape.lanes) * shape.width;
   SmallVector<Val> elements;
+  // A narrow kernel knows its width, and so the vectors that every slice has.
+  int64_t whole = shape.narrowBytes ? ((spec.n - 1) % shape.slice() + 1) /
+                                          (int64_t(shape.lanes) * shape.width)
+                                    : 0;
   for (int v = 0; v < shape.vectors; ++v)
-    elements.append(loadIf(condition & inside(pieceColumn(first, v)),
-                           piece + step * v, shape.width, access));
+    elements.append(loadIf(
+        v < whole ? condition : condition & inside(pieceColumn(first, v)),
+        piece + step * v, shape.width, access));
   return elements;
 }
 

@@ -33,6 +33,7 @@ public:
   static std::string getSymbol(const Spec &spec, const sgpu::Slicing &shape,
                                StringRef name);
   virtual ~SparseKernel() = default;
+  gpu::GPUModuleOp finish();
 
 protected:
   using Matrix = sgpu::DenseArguments<Parameters>;
@@ -63,6 +64,12 @@ protected:
   Val firstColumn;
   SmallVector<Val> words;
 
+  /// Before this, a product may read only its plan and the matrix's indices.
+  virtual void awaitOperands() {
+    if (shape.waits)
+      awaitPreviousKernel();
+  }
+
   ProductArithmetic arithmetic;
   Val zero() { return constant(number, 0); }
   Val identity() { return arithmetic.identity(); }
@@ -70,7 +77,8 @@ protected:
   /// term exists; the idle lanes of the others pass zeros.
   void accumulate(Var sum, Val a, Val b, Val exists = {}) {
     Val more = arithmetic.accumulate(sum, a, b);
-    sum.set(spec.isLinear() ? more : select(exists, more, sum));
+    sum.set(spec.isLinear() || !spec.isFused() ? more
+                                               : select(exists, more, sum));
   }
   void add(Var sum, Val more) { sum.set(arithmetic.combine(sum, more)); }
   /// Adds up over the lanes that are `distance` apart, in runs of `limit`.

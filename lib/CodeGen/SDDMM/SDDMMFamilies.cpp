@@ -10,6 +10,7 @@ Families<ProductSpec> getSDDMMFamilies() {
   return {
       SGPU_FAMILY(ProductSpec, sddmmRows),
       SGPU_FAMILY(ProductSpec, sddmmTiles),
+      SGPU_FAMILY(ProductSpec, sddmmTensorTiles),
       SGPU_FAMILY(ProductSpec, sddmmWindows),
   };
 }

@@ -27,6 +27,8 @@ public:
     auto large = [&](int low, int high) {
       return n.bytes == 4 && n.has(low, high);
     };
+    sgpu::Slicing narrow = n.fit(16, 128, 6);
+    narrow.inFlight = 4;
     // clang-format off
     return n.choose<Shape>(sharedBytes, {
     //                    lanes vectors width    inFlight threads minBlocks   loops
@@ -37,13 +39,15 @@ public:
     {n.mayHave(64),     {{32,   2,      n.piece, 4,       128,    blocks(6)}, 1}},
     {large(16, 32),     {{16,   2,      n.piece, 4,       512,    2}}},
     {large(32, 64),     {{16,   4,      n.piece, 2,       512,    2}}},
-    {true,              {{8,    2,      1,       4,       128,    6},         1}}});
+    {true,              {{8,    2,      1,       4,       128,    n.bytes > 8 ? 4 : 6}, 1}},
+    {n.isRagged(),      {narrow, spec.n > narrow.slice()}}});
     // clang-format on
   }
 
   void emit() {
     WorkItem item = loadItem(itemIndex());
     Var column = variable(loadColumn(item, i32(0)));
+    awaitOperands();
     SmallVector<Val> left;
     if (!shape.loops)
       left = loadLeft(item.row, i32(0));
@@ -63,7 +67,7 @@ public:
 private:
   /// Has `addSlice(first column)` add all of K to `sums`.
   void sumInStretches(ArrayRef<Var> sums, function_ref<void(Val)> addSlice) {
-    int length = stretch * shape.lanes;
+    int length = stretch / (shape.vectors * shape.width) * shape.slice();
     Sums totals = variables(sums.size(), zero());
     loop(0, csr.n, length, [&](Val start) {
       loop(start, minimum(start + length, csr.n), shape.slice(), addSlice);

@@ -21,6 +21,8 @@ public:
     auto sharedBytes = [&](const Shape &shape) {
       return shape.panelRows * shape.slice() * n.bytes;
     };
+    if (isa<VectorType>(spec.input))
+      return {};
     int blocks = n.half ? 2 : 3;
     bool widest = !n.half && n.has(32, 64);
     // clang-format off
@@ -38,6 +40,7 @@ public:
     for (int batch = 0; batch < shape.batches; ++batch)
       items.push_back(
           loadItem((block * shape.batches + batch) * shape.groups() + group));
+    awaitOperands();
     copyRows(shared(spec.input), csr.second, shape.panelRows, items[0].tail,
              i32(0));
     commitCopies();

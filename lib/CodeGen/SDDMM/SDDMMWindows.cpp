@@ -44,6 +44,7 @@ public:
                       item.begin + done + slot);
     };
     Var next = variable(loadEntry(i32(0)));
+    awaitOperands();
 
     // A lane holds row q ^ r as its qth, which spares the reduction its
     // selects.

@@ -10,9 +10,8 @@ namespace mlir::sparse_gpu {
 class SpMMKernel : public SparseKernel {
 protected:
   using SparseKernel::SparseKernel;
-  template <typename Header>
-  void begin(ArgumentsOf<Header> &in) {
-    SparseKernel::begin<Header>(in);
+  void awaitOperands() final {
+    SparseKernel::awaitOperands();
     if (!spec.epilogue)
       return;
     // In a short kernel, waiting for a bias at the end would show.
@@ -36,13 +35,15 @@ protected:
       Val exists = (row < csr.rows) & inside(column);
       Val begin = loadIndex(exists, csr.offsets, row);
       Val end = loadIndex(exists, csr.offsets, row + 1);
-      Var sum = variable(zero());
+      // One chain of f32 terms would lose bits.
+      Type wide = spec.input.isF32() ? builder.getF64Type() : number;
+      Var sum = variable(constant(wide, 0));
       loop(begin, end, 1, [&](Val entry) {
         Val source = loadIndex(always(), csr.columns, entry);
         Val b = loadOneIf(always(), at(csr.first, spec.input, source, column));
-        accumulate(sum, loadValue(always(), entry), b);
+        sum.set(fma(loadValue(always(), entry).to(wide), b.to(wide), sum));
       });
-      storeAt(row < csr.rows, row, column, sum.get());
+      storeAt(row < csr.rows, row, column, sum.get().to(number));
     };
     when(equal(probe, 0), store, [&] { loop(i32(0), sums.size(), 1, redo); });
   }

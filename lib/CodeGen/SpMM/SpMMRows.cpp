@@ -24,20 +24,27 @@ public:
              countStaged(shape) * (n.sumBytes + 4);
     };
     // A piece of 16-bit elements takes twice the registers once it is summed.
-    int threads = n.half ? 128 : 256, blocks = n.half ? 5 : 4;
+    int threads = n.half ? 128 : 256, blocks = n.half ? 5 : n.bytes > 8 ? 3 : 4;
     bool few = n.mayHave(4, n.half ? 16 : 8),
          many = n.half ? n.has(16) : n.mayHave(16);
+    // One of 8-bit elements takes four times as many.
+    bool light = n.bytes > 1;
+    bool single = n.piece > 1, mayBeWide = spec.n < 0 || spec.n > 8;
     // clang-format off
     return n.choose<Shape>(sharedBytes, {
     //                           lanes vectors width    inFlight threads  minBlocks
-    {n.mayHave(0, 4),          {{4,    1,      n.piece, 4,       256,     4}}},
-    {few,                      {{8,    1,      n.piece, 8,       256,     4 - n.half}}},
-    {n.has(4, 8),              {{4,    2,      n.piece, 4,       threads, blocks}}},
-    {n.mayHave(8),             {{8,    2,      n.piece, 4,       threads, blocks}}},
-    {many,                     {{16,   2,      n.piece, 4,       threads, blocks}}},
-    {!n.half && n.has(16),     {{32,   1,      n.piece, 8,       256,     4}}},
-    {spec.n <= 8,              {{4,    1,      1,       8,       256,     4}}},
-    {spec.n < 0 || spec.n > 8, {{16,   2,      1,       4,       256,     4}}}});
+    {n.mayHave(0, 4),          {{4,    1,      n.piece, 4,       256,     light ? 4 : 3}}},
+    {light && few,             {{8,    1,      n.piece, 8,       256,     4 - n.half}}},
+    {!light && n.mayHave(4),   {{8,    1,      n.piece, 4,       256,     3}}},
+    {light && n.has(4, 8),     {{4,    2,      n.piece, 4,       threads, blocks}}},
+    {light && n.mayHave(8),    {{8,    2,      n.piece, 4,       threads, blocks}}},
+    {light && many,            {{16,   2,      n.piece, 4,       threads, blocks}}},
+    {n.bytes > 2 && n.has(16), {{32,   1,      n.piece, 8,       256,     4}}},
+    {single && spec.n <= 8,    {{4,    1,      1,       8,       256,     4}}},
+    {single && mayBeWide,      {{16,   2,      1,       4,       256,     4}}},
+    {n.isRagged(),             {n.fit(8,  256, 4)}},
+    {n.isRagged(),             {n.fit(16, 256, 4)}},
+    {n.isRagged(),             {n.fit(32, 256, 4)}}});
     // clang-format on
   }
 
@@ -48,15 +55,20 @@ public:
 
     auto nextColumns = variables(chunk / lanes, i32(0));
     auto nextValues = variables(chunk / lanes, constant(spec.input, 0));
-    auto fetch = [&](Val done) {
+    auto fetch = [&](Val done, bool columns, bool values) {
       for (int i = 0; i < chunk / lanes; ++i) {
         Val entry = done + lane + i * lanes;
         Val wanted = entry < item.length;
-        nextColumns[i].set(loadIndex(wanted, csr.columns, item.begin + entry));
-        nextValues[i].set(loadValue(wanted, item.begin + entry));
+        if (columns)
+          nextColumns[i].set(
+              loadIndex(wanted, csr.columns, item.begin + entry));
+        if (values)
+          nextValues[i].set(loadValue(wanted, item.begin + entry));
       }
     };
-    fetch(i32(0));
+    fetch(i32(0), /*columns=*/true, /*values=*/false);
+    awaitOperands();
+    fetch(i32(0), /*columns=*/false, /*values=*/true);
 
     // Staged values, and then columns, follow the area for joining.
     Pointer area = shared(number) + countJoinedSums(shape);
@@ -70,7 +82,7 @@ public:
       auto values = handOut(nextValues, area);
       if (staged)
         syncWarp();
-      fetch(done + chunk);
+      fetch(done + chunk, /*columns=*/true, /*values=*/true);
       Val left = item.length - done;
       unrolled(longest - done, chunk, shape.inFlight, [&](int first) {
         SmallVector<SmallVector<Val>> rows;
@@ -96,7 +108,8 @@ private:
   /// shared memory takes half as much of it per number, which pays where a lane
   /// loads only one piece of each row.
   static int countStaged(const Shape &shape) {
-    bool pays = shape.vectors == 1 && shape.width > 1 && shape.lanes >= 8;
+    bool pays = shape.narrowBytes ||
+                (shape.vectors == 1 && shape.width > 1 && shape.lanes >= 8);
     return pays ? shape.groups() * getChunk(shape) : 0;
   }
 

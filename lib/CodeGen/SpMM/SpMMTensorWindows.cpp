@@ -54,6 +54,7 @@ public:
                0xFFFF);
     };
     fetch(item.begin);
+    awaitOperands();
     loop(item.begin, item.begin + item.length, 1, [&](Val step) {
       Rows rows = loadRows(columns);
       Val bits = mask;

@@ -65,6 +65,7 @@ public:
       nextColumn.set(loadIndex(entry < end, csr.columns, entry));
       nextValue.set(loadValue(entry < end, entry));
     };
+    awaitOperands();
     copyPanel(item.begin);
     commitCopies();
     fetch();

@@ -63,6 +63,7 @@ public:
     };
     Var next = variable(loadEntry(i32(0)));
     Var afterNext = variable(loadEntry(i32(lanes)));
+    awaitOperands();
     fetchValues(next);
 
     // A chunk's values pass through shared memory, after the area for joining.

@@ -25,6 +25,7 @@ public:
     return n.choose<Shape>(sharedBytes, {
     //       lanes vectors width inFlight threads minBlocks
     {true, {{4,    1,      1,    4,       256,    1}}},
+    {true, {{8,    1,      1,    4,       256,    1}}},
     {true, {{16,   1,      1,    4,       256,    1}}},
     {true, {{32,   1,      1,    4,       256,    1}}}});
     // clang-format on
@@ -35,19 +36,27 @@ public:
     Pointer x = csr.first.values.as(spec.input);
     WorkItem item = loadBalancedItem(in.balance);
     Var sum = variable(identity());
-    loop(lane, item.length, inFlight * lanes, [&](Val first) {
-      auto wanted = [&](int u) {
-        return u == 0 ? always() : first + u * lanes < item.length;
-      };
-      SmallVector<Val> columns, values;
-      for (int u = 0; u < inFlight; ++u) {
-        Val entry = item.begin + first + u * lanes;
-        columns.push_back(loadIndex(wanted(u), csr.columns, entry));
-        values.push_back(loadValue(wanted(u), entry));
-      }
+    auto wanted = [&](Val first, int u) {
+      return first + u * lanes < item.length;
+    };
+    auto columns = variables(inFlight, i32(0));
+    auto fetch = [&](Val first) {
       for (int u = 0; u < inFlight; ++u)
-        accumulate(sum, values[u], loadOneIf(wanted(u), x + columns[u]),
-                   wanted(u));
+        columns[u].set(loadIndex(wanted(first, u), csr.columns,
+                                 item.begin + first + u * lanes));
+    };
+    fetch(lane);
+    awaitOperands();
+    loop(lane, item.length, inFlight * lanes, [&](Val first) {
+      SmallVector<Val> values, factors;
+      for (int u = 0; u < inFlight; ++u) {
+        values.push_back(
+            loadValue(wanted(first, u), item.begin + first + u * lanes));
+        factors.push_back(loadOneIf(wanted(first, u), x + columns[u]));
+      }
+      fetch(first + inFlight * lanes);
+      for (int u = 0; u < inFlight; ++u)
+        accumulate(sum, values[u], factors[u], wanted(first, u));
     });
     addAcross(sum, 1, lanes);
     Val holds = joinItems(in.balance, item, sum);

@@ -21,11 +21,13 @@ public:
     auto sharedBytes = [&](const Shape &shape) {
       return shape.threads * shape.inFlight * n.sumBytes;
     };
+    // Idle lanes add zeros.
+    bool adds = spec.isLinear() || !spec.isFused();
     // clang-format off
     return n.choose<Shape>(sharedBytes, {
-    //                  lanes vectors width inFlight threads minBlocks narrow
-    {spec.isLinear(), {{1,    1,      1,    8,       256,    1},       true}},
-    {spec.isLinear(), {{1,    1,      1,    8,       256,    1},       false}}});
+    //       lanes vectors width inFlight threads minBlocks narrow
+    {adds, {{1,    1,      1,    8,       256,    1},       true}},
+    {adds, {{1,    1,      1,    8,       256,    1},       false}}});
     // clang-format on
   }
 
@@ -35,11 +37,12 @@ public:
       x = x + loadWord(always(), in.starts, block);
     auto wanted = [&](int e) { return thread + e * threads < item.length; };
     SmallVector<Val> columns, values;
-    for (int e = 0; e < shape.inFlight; ++e) {
+    for (int e = 0; e < shape.inFlight; ++e)
       columns.push_back(loadColumn(wanted(e), e));
+    awaitOperands();
+    for (int e = 0; e < shape.inFlight; ++e)
       values.push_back(loadOneIf(wanted(e), entryOf(csr.values, spec.input, e),
                                  Access::Streaming));
-    }
     auto bounds = variables(2, i32(0));
     fetchBounds(thread >> laneBits(), bounds);
     auto own = variables(shape.inFlight, zero());

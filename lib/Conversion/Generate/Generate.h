@@ -21,7 +21,8 @@ void replaceEpilogue(EpilogueOpInterface op,
 /// The kernels of a module, each of which is generated once.
 class Kernels {
 public:
-  Kernels(Operation *module, Chip chip) : chip(chip), symbols(module) {}
+  Kernels(Operation *module, Chip chip, bool defers)
+      : chip(chip), symbols(module), defers(defers) {}
 
   /// Generates the variants that the op's `kernel` allows, and lists them in an
   /// attribute: for each its symbol, its family's id, and the words of its
@@ -32,15 +33,22 @@ public:
     std::vector<Variant> variants;
     for (const Family<Spec> &family : families)
       llvm::append_range(variants, family.getVariants(spec));
-    return attach(op, variants);
+    return attach(op, variants, defers && !holdsRegions(op));
   }
 
   Chip chip;
   SymbolTable symbols;
 
 private:
-  LogicalResult attach(Operation *op, ArrayRef<Variant> variants);
+  /// What is wrong with one must be an error of the compilation.
+  static bool holdsRegions(Operation *op) {
+    return llvm::any_of(op->getRegions(),
+                        [](Region &it) { return !it.empty(); });
+  }
+  LogicalResult attach(Operation *op, ArrayRef<Variant> variants,
+                       bool deferred);
 
+  bool defers;
   llvm::StringMap<StringAttr> modules;
 };
 

@@ -7,6 +7,7 @@
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "sparse-gpu-rt/Interop.h"
 #include "sparse-gpu-rt/detail/kernels/Variant.h"
 #include "sparse-gpu/Conversion/Passes.h"
 #include "llvm/ADT/StringExtras.h"
@@ -45,7 +46,21 @@ void sparse_gpu::replaceEpilogue(
   op.setEpilogueMapsAttr(ArrayAttr::get(op.getContext(), {}));
 }
 
-LogicalResult Kernels::attach(Operation *op, ArrayRef<Variant> variants) {
+/// Replaces a detached module with a binary that holds its text.
+static gpu::BinaryOp defer(OwningOpRef<gpu::GPUModuleOp> module, Chip chip) {
+  std::string text = SGPU_DEFERRED_KERNEL + std::string(nameOf(chip)) + "\n";
+  llvm::raw_string_ostream out(text);
+  module->print(out, OpPrintingFlags().assumeVerified().useLocalScope());
+  OpBuilder builder(module->getContext());
+  Attribute object = builder.getAttr<gpu::ObjectAttr>(
+      builder.getAttr<NVVM::NVVMTargetAttr>(), gpu::CompilationTarget::Offload,
+      builder.getStringAttr(text), nullptr, nullptr);
+  return gpu::BinaryOp::create(builder, module->getLoc(), module->getName(),
+                               nullptr, ArrayRef(object));
+}
+
+LogicalResult Kernels::attach(Operation *op, ArrayRef<Variant> variants,
+                              bool deferred) {
   std::optional<StringRef> wanted = cast<StrategyOpInterface>(op).getKernel();
   Builder builder(op);
   SmallVector<Attribute> listed;
@@ -57,8 +72,11 @@ LogicalResult Kernels::attach(Operation *op, ArrayRef<Variant> variants) {
       continue;
     }
     StringAttr &module = modules[variant.symbol];
-    if (!module)
-      module = symbols.insert(variant.generate(op->getLoc()));
+    if (!module) {
+      gpu::GPUModuleOp made = variant.generate(op->getLoc());
+      module =
+          deferred ? symbols.insert(defer(made, chip)) : symbols.insert(made);
+    }
     auto kernel = FlatSymbolRefAttr::get(op->getContext(), variant.symbol);
     listed.push_back(
         builder.getArrayAttr({SymbolRefAttr::get(module, kernel),
@@ -82,7 +100,7 @@ public:
   using Base::Base;
 
   void runOnOperation() override {
-    Kernels kernels(getOperation(), chip);
+    Kernels kernels(getOperation(), chip, defer);
     getOperation().walk([&](StrategyOpInterface op) {
       if (failed(generate(op, kernels)))
         signalPassFailure();

@@ -11,6 +11,12 @@
 using namespace mlir;
 using namespace mlir::sparse_gpu;
 
+static Type getElement(Value descriptor) {
+  Type element = getDescriptorElementType(descriptor.getType());
+  auto complex = dyn_cast<ComplexType>(element);
+  return complex ? VectorType::get({2}, complex.getElementType()) : element;
+}
+
 static ProductSpec getSpec(ProductOpInterface op, Chip chip) {
   auto [a, b, c] = op.getDescriptors();
   sgpu::Operand left = getOperandInfo(a, op.getModeA());
@@ -19,8 +25,8 @@ static ProductSpec getSpec(ProductOpInterface op, Chip chip) {
   Type index = cast<SpMatType>((sampled ? c : a).getType()).getIndexType();
   return {op.getProduct(),
           chip,
-          getDescriptorElementType(a.getType()),
-          getDescriptorElementType(c.getType()),
+          getElement(a),
+          getElement(c),
           static_cast<int>(sgpu::bytesOf(*getRuntimeType(index))),
           sampled ? std::max(left.opCols(), right.opRows())
                   : std::max(right.opCols(), getOperandInfo(c).cols),

@@ -124,4 +124,5 @@ void sparse_gpu::addProductPatterns(RuntimePatterns &patterns) {
                lowerConvert<SortOp>, lowerConvert<TransposeOp>, lowerAdd,
                lowerGemm, lowerFromDense, lowerConvertValues, lowerToDense);
   patterns.addCall<CloneOp>(SGPU_FUNCTION(sgpuSpMatClone));
+  patterns.addCall<FreezeOp>(SGPU_FUNCTION(sgpuSpMatFreeze));
 }

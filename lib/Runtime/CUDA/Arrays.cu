@@ -7,21 +7,6 @@
 using namespace sgpu;
 using namespace sgpu::gpu;
 
-/// Calls `f` with a value of some type of that many bytes.
-template <typename F>
-static void withWord(int64_t bytes, F f) {
-  if (bytes == 1)
-    f(uint8_t());
-  else if (bytes == 2)
-    f(uint16_t());
-  else if (bytes == 4)
-    f(uint32_t());
-  else if (bytes == 8)
-    f(uint64_t());
-  else
-    f(uint4());
-}
-
 template <typename Word>
 static void fillWords(CudaDevice &device, Word *words, int64_t count,
                       Word value) {
@@ -56,11 +41,36 @@ void sgpu::gpu::scale(CudaDevice &device, const Dense &matrix,
   });
 }
 
-template <typename Word, typename Index>
-static void gatherWords(CudaDevice &device, int64_t count, Word *to,
-                        const Word *from, const Index *positions) {
-  forEach(device, count,
-          [=] __device__(int64_t i) { to[i] = from[positions[i]]; });
+namespace {
+template <typename Word>
+struct Gathering {
+  static constexpr int threads = 256, perThread = 4;
+
+  int64_t count;
+  Word *to;
+  const Word *from;
+  Words positions;
+};
+} // namespace
+
+template <typename Word>
+static __global__ void gatherWords(const Gathering<Word> job) {
+  constexpr int threads = Gathering<Word>::threads,
+                count = Gathering<Word>::perThread;
+  int64_t first = int64_t(blockIdx.x) * threads * count + threadIdx.x;
+  awaitPreviousKernel();
+  int64_t positions[count];
+  Word words[count];
+#pragma unroll
+  for (int i = 0; i < count; ++i)
+    positions[i] = job.positions[min(first + i * threads, job.count - 1)];
+#pragma unroll
+  for (int i = 0; i < count; ++i)
+    words[i] = job.from[positions[i]];
+#pragma unroll
+  for (int i = 0; i < count; ++i)
+    if (first + i * threads < job.count)
+      job.to[first + i * threads] = words[i];
 }
 
 template <typename T>
@@ -69,15 +79,21 @@ static void negateImaginary(CudaDevice &device, int64_t count, T *parts) {
           [=] __device__(int64_t i) { parts[2 * i + 1] = -parts[2 * i + 1]; });
 }
 
-void sgpu::gpu::gatherValues(CudaDevice &device, const SgpuCsr &to,
-                             const void *from, const void *positions) {
-  withIndexType(to.indexType, [&](auto index) {
-    const auto *indices = static_cast<const decltype(index) *>(positions);
-    withWord(bytesOf(to.valueType), [&](auto word) {
-      using Word = decltype(word);
-      gatherWords(device, to.nnz, static_cast<Word *>(to.values),
-                  static_cast<const Word *>(from), indices);
-    });
+void sgpu::gpu::gatherValues(CudaDevice &device, const Flattened &pattern,
+                             void *to, const void *from) {
+  int64_t count = pattern.csr.nnz;
+  if (count == 0)
+    return;
+  withWord(bytesOf(pattern.csr.valueType), [&](auto word) {
+    using Word = decltype(word);
+    using Job = Gathering<Word>;
+    launchEarly<gatherWords<Word>>(
+        device, dim3((count - 1) / (Job::threads * Job::perThread) + 1),
+        Job::threads, 0,
+        Job{count,
+            static_cast<Word *>(to),
+            static_cast<const Word *>(from),
+            {pattern.positions.get(), pattern.positionType}});
   });
 }
 

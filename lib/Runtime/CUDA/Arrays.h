@@ -54,9 +54,13 @@ struct Pattern {
 /// matrix *= beta; zeros if beta is 0, whatever the matrix held.
 void scale(CudaDevice &device, const Dense &matrix, const Scalar &beta);
 
-/// to.values[i] = from[positions[i]], with positions of `to`'s index type.
-void gatherValues(CudaDevice &device, const SgpuCsr &to, const void *from,
-                  const void *positions);
+/// to[i] = from[pattern.positions[i]]
+void gatherValues(CudaDevice &device, const Flattened &pattern, void *to,
+                  const void *from);
+
+/// Copies a matrix that is not empty into any layout. Columns that only `to`
+/// has become zeros, and those that only `from` has are left out.
+void relayout(CudaDevice &device, const Dense &to, const Dense &from);
 
 /// to[i] = from[i] + shift
 void shiftIndices(CudaDevice &device, Words to, Words from, int64_t count,
@@ -98,28 +102,31 @@ private:
   Buffer memory;
 };
 
-Structure inspect(CudaDevice &device, const SgpuCsr &csr);
+/// As in Formats.
+std::shared_ptr<Inspection> startInspection(CudaDevice &device,
+                                            const SgpuCsr &csr,
+                                            const void *offsets,
+                                            const void *columns);
 
 /// The row of each entry, in the index type.
 Buffer expandRows(CudaDevice &device, const SgpuCsr &csr);
 
-/// The pattern of a transpose, with room for its values.
-struct Transposition {
-  OwnedCsr matrix;
-  /// Where each entry is in the original.
-  Buffer positions;
-};
-
 /// The rows of the result are sorted; repeated entries stay.
-Transposition transposePattern(CudaDevice &device, const SgpuCsr &csr);
+Flattened transposePattern(CudaDevice &device, const SgpuCsr &csr);
 
 inline OwnedCsr transpose(CudaDevice &device, const SgpuCsr &csr,
                           bool conjugated) {
-  Transposition result = transposePattern(device, csr);
-  gatherValues(device, result.matrix.csr, csr.values, result.positions.get());
+  Flattened pattern = transposePattern(device, csr);
+  OwnedCsr result;
+  result.csr = pattern.csr;
+  result.values = Buffer(device, csr.nnz, csr.valueType);
+  result.csr.values = result.values.get();
+  gatherValues(device, pattern, result.csr.values, csr.values);
   if (conjugated)
-    conjugate(device, csr.valueType, result.matrix.csr.values, csr.nnz);
-  return std::move(result.matrix);
+    conjugate(device, csr.valueType, result.csr.values, csr.nnz);
+  result.offsets = std::move(pattern.offsets);
+  result.columns = std::move(pattern.columns);
+  return result;
 }
 
 } // namespace sgpu::gpu

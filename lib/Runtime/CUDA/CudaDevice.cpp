@@ -33,10 +33,28 @@ cusparseContext *CudaDevice::cusparse() {
   return handle;
 }
 
-bool CudaDevice::isCapturing() const {
+uint64_t CudaDevice::getCapture() const {
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-  check(cudaStreamIsCapturing(stream, &status), "querying the stream");
-  return status != cudaStreamCaptureStatusNone;
+  unsigned long long id = 0;
+  check(cudaStreamGetCaptureInfo(stream, &status, &id), "querying the stream");
+  return status == cudaStreamCaptureStatusNone ? 0 : id + 1;
+}
+
+void CudaDevice::runBesideCapture(const std::function<void()> &work) {
+  struct Detour {
+    ~Detour() {
+      ignore(cudaStreamSynchronize(device.stream));
+      device.gpuMemory.isBesideCapture = false;
+      device.order.endDetour();
+    }
+    CudaDevice &device;
+  };
+  check(cudaStreamWaitEvent(handles->aside, handles->mark),
+        "ordering two streams");
+  order.beginDetour(handles->aside);
+  Detour detour{*this};
+  gpuMemory.isBesideCapture = true;
+  work();
 }
 
 void CudaDevice::refuseCapture() const {
@@ -53,32 +71,63 @@ bool CudaDevice::keepForGraph(SgpuOwner owner) {
   return capture.graph != nullptr;
 }
 
+void gpu::spinUntil(const std::function<bool(bool)> &hasEnded) {
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start = Clock::now();
+  for (bool isSlow = false; !hasEnded(isSlow);) {
+    isSlow = Clock::now() - start > std::chrono::milliseconds(100);
+    if (!isSlow)
+      continue;
+    pollInterrupt();
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+}
+
 void CudaDevice::synchronize() {
   if (isCapturing())
     return;
   cudaStream_t end = order.getEnd();
-  if (isInterruptible()) {
-    // A short wait spins, as the driver's own would.
-    using Clock = std::chrono::steady_clock;
-    Clock::time_point start = Clock::now();
-    while (cudaStreamQuery(end) == cudaErrorNotReady) {
-      ignore(cudaErrorNotReady);
-      if (Clock::now() - start < std::chrono::milliseconds(100))
-        continue;
-      pollInterrupt();
-      std::this_thread::sleep_for(std::chrono::microseconds(200));
-    }
-  }
+  if (isInterruptible())
+    spinUntil([&](bool) {
+      bool isBusy = cudaStreamQuery(end) == cudaErrorNotReady;
+      ignore(isBusy ? cudaErrorNotReady : cudaSuccess);
+      return !isBusy;
+    });
   check(cudaStreamSynchronize(end), "work on the GPU");
+  reportLateFaults();
 }
 
 void CudaDevice::trim() {
   if (isCapturing())
     return;
+  dropScratch();
   gpuMemory.catchUp();
   synchronize();
   unloadRetiredKernels(1);
   gpuMemory.trim();
+}
+
+Scratch CudaDevice::scratch(Scratch::Use use, int64_t bytes) {
+  // Beside work on more than this, an allocation takes no time. A graph's
+  // replays are not in the context's order, and so cannot share.
+  constexpr int64_t mostKept = 32 << 20;
+  if (bytes > mostKept || isCapturing())
+    return Device::scratch(use, bytes);
+  auto &[memory, size] = keptScratch[use];
+  if (!memory || size < bytes) {
+    int64_t grown = std::clamp(2 * size, std::max<int64_t>(bytes, 1), mostKept);
+    if (memory)
+      release(std::exchange(memory, nullptr));
+    memory = gpuMemory.takeFromPool(grown, stream, /*mayReclaim=*/true);
+    size = grown;
+  }
+  return {memory, {}};
+}
+
+void CudaDevice::dropScratch() noexcept {
+  for (auto [memory, size] : std::exchange(keptScratch, {}))
+    if (memory)
+      release(memory);
 }
 
 void *CudaDevice::allocate(int64_t bytes) {

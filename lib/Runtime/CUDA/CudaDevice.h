@@ -12,6 +12,7 @@ class CudaDevice final : public Device {
 public:
   /// `primary` is the GPU's driver context, and must be current.
   CudaDevice(int32_t number, void *primary);
+  ~CudaDevice() override { dropScratch(); }
 
   GpuDescription gpu;
   /// Only `order` changes it.
@@ -23,6 +24,10 @@ public:
   cusparseContext *cusparse();
   /// Analysis waits for the GPU and allocates, which a graph cannot hold.
   void refuseCapture() const;
+
+  /// Runs `work` now, beside the capture that the stream is in. It may read
+  /// only what was complete before the capture began.
+  void runBesideCapture(const std::function<void()> &work);
 
   void clear(void *memory, int64_t bytes) {
     check(cudaMemsetAsync(memory, 0, bytes, stream), "clearing memory");
@@ -58,11 +63,12 @@ public:
   }
   bool leaveStream() override { return order.leave(); }
   bool keepForGraph(SgpuOwner owner) override;
-  bool isCapturing() const override;
+  uint64_t getCapture() const override;
   void synchronize() override;
   void trim() override;
   void *allocate(int64_t bytes) override;
   void release(void *memory) noexcept override;
+  Scratch scratch(Scratch::Use use, int64_t bytes) override;
   void copy2D(void *to, int64_t toPitch, const void *from, int64_t fromPitch,
               int64_t bytes, int64_t count) override;
   void fill(void *memory, int64_t count, const void *value,
@@ -71,8 +77,21 @@ public:
               void **parameters) override;
 
 private:
+  void dropScratch() noexcept;
+
   void *primary;
   GpuMemory gpuMemory;
+  /// By use, with its size.
+  std::array<std::pair<void *, int64_t>, Scratch::Partials + 1> keptScratch{};
 };
+
+/// Waits until `hasEnded(isSlow)`. A short wait spins, as the driver's own
+/// would.
+void spinUntil(const std::function<bool(bool)> &hasEnded);
+
+inline int64_t tweak(const char *name, int64_t usual) {
+  const char *given = getenv((std::string("X_") + name).c_str());
+  return given ? atoll(given) : usual;
+}
 
 } // namespace sgpu::gpu

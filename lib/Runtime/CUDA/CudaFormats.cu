@@ -70,16 +70,39 @@ struct CudaTarget {
     return device.download(numbers + count - 1);
   }
 
-  Structure inspect(const SgpuCsr &csr) const {
-    return gpu::inspect(device, csr);
+  CudaDevice &device;
+};
+
+class CudaFormats final : public FormatsOn<CudaTarget> {
+public:
+  explicit CudaFormats(CudaDevice &device)
+      : FormatsOn({device}), device(device) {}
+
+  std::shared_ptr<Inspection> startInspection(const SgpuCsr &csr,
+                                              const void *offsets,
+                                              const void *columns) override {
+    return gpu::startInspection(device, csr, offsets, columns);
+  }
+  Flattened flatten(const SgpuSparse &matrix, bool transposed) override {
+    // One sort of the indices as they are then does.
+    if (canBorrow(matrix) && transposed == (matrix.storage.format == SGPU_CSR))
+      return transposePattern(device, borrowCsr(matrix));
+    return FormatsOn::flatten(matrix, transposed);
+  }
+  void gather(const Flattened &pattern, void *to, const void *from,
+              bool conjugates) override {
+    if (conjugates)
+      return FormatsOn::gather(pattern, to, from, conjugates);
+    gatherValues(device, pattern, to, from);
   }
 
+private:
   CudaDevice &device;
 };
 } // namespace
 
 std::unique_ptr<Formats> makeFormats(CudaDevice &device) {
-  return std::make_unique<FormatsOn<CudaTarget>>(CudaTarget{device});
+  return std::make_unique<CudaFormats>(device);
 }
 
 } // namespace sgpu::gpu

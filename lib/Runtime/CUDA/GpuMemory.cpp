@@ -130,6 +130,8 @@ void *GpuMemory::allocate(int64_t bytes, cudaStream_t stream) {
   bytes = std::max<int64_t>(bytes, 1);
   if (Capture capture(stream); capture.graph)
     return takeForGraph(bytes, capture);
+  if (isBesideCapture)
+    return takeFromPool(bytes, stream, /*mayReclaim=*/false);
   catchUp();
   const SgpuAllocator &allocator = device.allocator;
   SgpuOwner owner{};

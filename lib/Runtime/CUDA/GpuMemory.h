@@ -25,11 +25,15 @@ public:
   GpuMemory &operator=(const GpuMemory &) = delete;
 
   void *allocate(int64_t bytes, cudaStream_t stream);
+  void *takeFromPool(int64_t bytes, cudaStream_t stream, bool mayReclaim);
   void release(void *memory) noexcept;
   /// Frees what a capture or a graph has been in the way of.
   void catchUp() noexcept;
   /// Returns the pool's unused memory to the driver.
   void trim();
+
+  /// While the caller's stream is captured, its allocator is left alone.
+  bool isBesideCapture = false;
 
 private:
   struct GraphBlocks;
@@ -41,7 +45,6 @@ private:
     int64_t bytes = 0;
   };
 
-  void *takeFromPool(int64_t bytes, cudaStream_t stream, bool mayReclaim);
   void *takeForGraph(int64_t bytes, const Capture &capture);
 
   Device &device;

@@ -1,6 +1,7 @@
 //===- Launch.cpp - Loading and launching generated kernels ---------------===//
 
 #include "Launch.h"
+#include "Runtime/Core/DeferredKernels.h"
 
 #include <vector>
 
@@ -67,8 +68,10 @@ void gpu::launchKernel(cudaStream_t stream, const SgpuKernel &kernel,
     if (Capture(stream).eager)
       unloadRetiredKernels(256);
     auto fresh = std::make_unique<LoadedKernel>();
-    check(cudaLibraryLoadData(&fresh->library, kernel.image, nullptr, nullptr,
-                              0, nullptr, nullptr, 0),
+    std::string ptx = compileDeferred(kernel);
+    check(cudaLibraryLoadData(&fresh->library,
+                              ptx.empty() ? kernel.image : ptx.c_str(), nullptr,
+                              nullptr, 0, nullptr, nullptr, 0),
           "loading a kernel");
     check(cudaLibraryGetKernel(&fresh->function, fresh->library, kernel.name),
           "loading a kernel");

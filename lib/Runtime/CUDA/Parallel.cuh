@@ -97,4 +97,36 @@ void launchJob(CudaDevice &device, void (*kernel)(Job), dim3 grid, dim3 block,
   check(cudaLaunchKernelEx(&config, kernel, job), "launching a kernel");
 }
 
+/// Until this, the stream's previous kernel may still be running; from then on,
+/// the next one may start. Every block of a kernel for `launchEarly` calls it.
+inline __device__ void awaitPreviousKernel() {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
+template <auto Kernel, typename Job>
+void launchEarly(CudaDevice &device, dim3 grid, int threads, size_t sharedBytes,
+                 const Job &job) {
+  static const bool waits = waitsByItself(Kernel);
+  launchJob(device, Kernel, grid, threads, sharedBytes,
+            waits && device.computeCapability >= 90 && tweak("EARLY", 1), job);
+}
+
+/// Calls `f` with a value of some type of that many bytes.
+template <typename F>
+void withWord(int64_t bytes, F f) {
+  if (bytes == 1)
+    f(uint8_t());
+  else if (bytes == 2)
+    f(uint16_t());
+  else if (bytes == 4)
+    f(uint32_t());
+  else if (bytes == 8)
+    f(uint64_t());
+  else
+    f(uint4());
+}
+
 } // namespace sgpu::gpu

@@ -127,13 +127,19 @@ struct Result {
         colStride(out.colStride()), alpha(alpha.as<Sum>()),
         beta(beta.as<Sum>()) {}
 
-  __device__ void store(int64_t row, int64_t col, Sum sum) const {
-    Out &out = values[row * rowStride + col * colStride];
+  __device__ Out &at(int64_t row, int64_t col) const {
+    return values[row * rowStride + col * colStride];
+  }
+  __device__ bool readsOld() const { return beta != Sum(0); }
+  __device__ Out finish(Sum sum, const Out &old) const {
     if (alpha != Sum(1))
       sum = multiplyAdd(alpha, sum, Sum(0));
-    if (beta != Sum(0))
-      sum = multiplyAdd(beta, static_cast<Sum>(out), sum);
-    out = static_cast<Out>(sum);
+    if (readsOld())
+      sum = multiplyAdd(beta, static_cast<Sum>(old), sum);
+    return static_cast<Out>(sum);
+  }
+  __device__ void store(int64_t row, int64_t col, Sum sum) const {
+    at(row, col) = finish(sum, at(row, col));
   }
 
   Out *values;

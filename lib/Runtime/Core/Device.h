@@ -6,6 +6,8 @@
 #include "sparse-gpu-rt/Interop.h"
 #include "sparse-gpu-rt/detail/rules/ElementTypes.h"
 
+#include <functional>
+#include <list>
 #include <memory>
 #include <utility>
 
@@ -56,6 +58,16 @@ private:
   int64_t bytes = 0;
 };
 
+/// Memory for the length of one call.
+struct Scratch {
+  /// A call has one of each.
+  enum Use : uint8_t { Values, First, Second, Partials };
+
+  void *memory = nullptr;
+  /// Holds the memory, unless the device keeps it for the next call.
+  Buffer own;
+};
+
 /// The sizes of one launch of a kernel.
 struct LaunchShape {
   std::array<int64_t, 3> grid, block;
@@ -79,6 +91,13 @@ public:
   uint32_t flags = 0;
   std::string notes;
   SgpuAllocator allocator{};
+
+  /// Checks that no call has waited for. Each tells whether it has ended, and
+  /// throws what it has found.
+  std::list<std::function<bool()>> lateChecks;
+  void reportLateFaults() {
+    lateChecks.remove_if([](const auto &hasEnded) { return hasEnded(); });
+  }
 
   /// This device as a GPU, or null if it is the host.
   virtual gpu::CudaDevice *cuda() { return nullptr; }
@@ -105,12 +124,18 @@ public:
   virtual bool leaveStream() { return false; }
   virtual bool keepForGraph(SgpuOwner) { return false; }
   /// Whether its work goes into a CUDA graph.
-  virtual bool isCapturing() const { return false; }
+  bool isCapturing() const { return getCapture() != 0; }
+  /// A number that tells that capture from all others, or 0.
+  virtual uint64_t getCapture() const { return 0; }
   virtual void synchronize() {}
   virtual void trim() {}
 
   virtual void *allocate(int64_t bytes) = 0;
   virtual void release(void *memory) noexcept = 0;
+  virtual Scratch scratch(Scratch::Use, int64_t bytes) {
+    Buffer own(*this, bytes);
+    return {own.get(), std::move(own)};
+  }
   virtual void copy2D(void *to, int64_t toPitch, const void *from,
                       int64_t fromPitch, int64_t bytes, int64_t count) = 0;
   void copy(void *to, const void *from, int64_t bytes) {

@@ -79,6 +79,8 @@ struct SharedPattern {
   /// Guards the rest.
   Mutex mutex;
   bool validated = false;
+  /// Whether a product need not wait for the check of a borrowed view.
+  bool checksLater = false;
   /// Known once it is validated.
   BlockTraits blocks;
   enum ViewKind : uint8_t { Borrowed, Sorted, SortedTranspose };
@@ -100,7 +102,7 @@ struct SgpuSpMat : sgpu::Located {
   SgpuSpMat(const sgpu::Device &device, const SgpuSparse &arrays);
   SgpuSpMat(const sgpu::Device &device, sgpu::OwnedSparse owned)
       : Located(device, description), arrays(owned.matrix),
-        ownedValues(std::move(owned.values)),
+        ownedValues(std::make_shared<sgpu::Buffer>(std::move(owned.values))),
         ownedIndices(std::make_shared<std::pair<sgpu::Buffer, sgpu::Buffer>>(
             std::move(owned.outer), std::move(owned.inner))) {}
 
@@ -111,12 +113,19 @@ struct SgpuSpMat : sgpu::Located {
 
   void refusePending(const char *name) const;
   void refuseBatch(const char *name) const;
+  /// Comes before a change of the values.
+  void refuseFrozen(const char *name) const;
   /// Fails unless this is one plain CSR matrix.
   SgpuCsr getCsr(const char *name) const;
   /// Fails unless it may get another pattern.
   void checkReplaceable(const char *name) const;
   /// Checks the indices on first use.
   void validateOnce(sgpu::Device &device, const char *name);
+  /// The same for arrays that `canBorrow`, which get their view. If the call
+  /// `mayGoAhead` of the check, this can give its verdict to come; or else
+  /// null.
+  const int32_t *checkBorrowed(sgpu::Device &device, const char *name,
+                               bool mayGoAhead = false);
   /// `scale` has the compute type, or is null.
   sgpu::Term getTerm(sgpu::Device &device, const char *name, SgpuMode mode,
                      const void *scale = nullptr);
@@ -132,8 +141,9 @@ struct SgpuSpMat : sgpu::Located {
   /// How often the arrays have been replaced.
   int64_t generation = 0;
   /// These hold the arrays that the runtime made.
-  std::optional<sgpu::Buffer> ownedValues;
-  std::shared_ptr<const void> ownedIndices;
+  std::shared_ptr<const void> ownedValues, ownedIndices;
+  /// Whether the values never change.
+  bool frozen = false;
   /// Set while a step-by-step SpGEMM has yet to fill the arrays. It is the
   /// number of entries that they will need.
   std::optional<int64_t> pendingEntries;
@@ -143,10 +153,18 @@ struct SgpuSpMat : sgpu::Located {
 
   /// Guards `raw` and the map below.
   sgpu::Mutex mutex;
-  /// The values in a view's order, by context and by whether they are
+  /// Some values in a view's order.
+  struct Viewed {
+    sgpu::Buffer values;
+    /// For a frozen matrix: the capture in which they were gathered, or 0 if
+    /// that was outside any.
+    std::optional<uint64_t> gatheredIn;
+  };
+  /// By view, context, member of a frozen batch, and whether they are
   /// conjugated.
-  std::map<std::tuple<const sgpu::CsrView *, const sgpu::Device *, bool>,
-           sgpu::Buffer>
+  std::map<
+      std::tuple<const sgpu::CsrView *, const sgpu::Device *, int64_t, bool>,
+      Viewed>
       viewedValues;
 };
 

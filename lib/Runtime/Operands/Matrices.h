@@ -113,6 +113,16 @@ inline int alignmentOf(const void *memory) {
 }
 inline int alignmentOf(const Dense &dense) { return alignmentOf(dense.values); }
 
+/// Whether a matrix's rows are whole runs of `width` neighbouring elements,
+/// each of which is aligned to its size, or to 16 bytes.
+inline bool hasAlignedRows(const Dense &dense, int64_t width) {
+  int64_t size = bytesOf(dense.type),
+          unit = std::min<int64_t>(width * size, 16);
+  return dense.cols % width == 0 && dense.colStride() == 1 &&
+         alignmentOf(dense) >= unit &&
+         (dense.rows == 1 || dense.rowStride() * size % unit == 0);
+}
+
 /// The most products of this input type that one running sum may take.
 ///
 /// Equal terms round the same way each time, so a chain of n is off by up to

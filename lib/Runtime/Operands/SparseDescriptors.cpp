@@ -78,6 +78,11 @@ void SgpuSpMat::refuseBatch(const char *name) const {
            ", but this takes one matrix");
 }
 
+void SgpuSpMat::refuseFrozen(const char *name) const {
+  if (frozen)
+    refuse(name, " is frozen, so its values cannot change");
+}
+
 SgpuCsr SgpuSpMat::getCsr(const char *name) const {
   refuseBatch(name);
   const SgpuSparse &m = arrays;
@@ -90,23 +95,9 @@ SgpuCsr SgpuSpMat::getCsr(const char *name) const {
 
 void SgpuSpMat::checkReplaceable(const char *name) const {
   getCsr(name);
+  refuseFrozen(name);
   if (raw)
     refuse(name, " has a raw descriptor, whose pattern cannot change");
-}
-
-void SgpuSpMat::validateOnce(Device &device, const char *name) {
-  std::lock_guard lock(pattern->mutex);
-  refusePending(name);
-  if (pattern->validated)
-    return;
-  validate(device, arrays, name);
-  if (hasBlocks(arrays.storage.format))
-    pattern->blocks = {
-        arrays.storage.format == SGPU_BLOCKED_ELL &&
-            formatsOn(device)->hasPadding(arrays),
-        formatsOn(device)->hasRowOver(
-            arrays, std::min(longestChain(arrays.valueType), arrays.cols))};
-  pattern->validated = true;
 }
 
 Term SgpuSpMat::getTerm(Device &device, const char *name, SgpuMode mode,
@@ -142,7 +133,9 @@ copyValues(Device &device, const SgpuSpMat &matrix, SgpuType type) {
   Dense from = {arrays.valueType, arrays.values, 1, count, true, count};
   arrays.valueType = type;
   auto clone = std::make_unique<SgpuSpMat>(device, arrays);
-  Buffer &values = clone->ownedValues.emplace(device, count, type);
+  auto owned = std::make_shared<Buffer>(device, count, type);
+  const Buffer &values = *owned;
+  clone->ownedValues = owned;
   if (type == from.type)
     device.copy(values.get(), from.values, values.size());
   else
@@ -159,6 +152,20 @@ SgpuStatus sgpuSpMatClone(SgpuContext *context, const SgpuSpMat *matrix,
   return createHandle(context, result, [&](Device &device) {
     const SgpuSpMat &source = use(device, matrix, "the matrix");
     return copyValues(device, source, source.arrays.valueType);
+  });
+}
+
+SgpuStatus sgpuSpMatFreeze(SgpuContext *context, const SgpuSpMat *matrix,
+                           SgpuSpMat **result) {
+  return createHandle</*OnHost=*/true>(context, result, [&](Device &device) {
+    const SgpuSpMat &source = use(device, matrix, "the matrix");
+    auto twin = std::make_unique<SgpuSpMat>(device, source.arrays);
+    twin->ownedValues = source.ownedValues;
+    twin->ownedIndices = source.ownedIndices;
+    twin->pendingEntries = source.pendingEntries;
+    twin->pattern = source.pattern;
+    twin->frozen = true;
+    return twin;
   });
 }
 
@@ -195,6 +202,7 @@ SgpuStatus sgpuSpMatSetValues(SgpuContext *context, SgpuSpMat *matrix,
     SgpuSparse &arrays = use(device, matrix, "the matrix").arrays;
     context->checkOwned(matrix, "sets the values of a descriptor");
     matrix->refusePending("the matrix");
+    matrix->refuseFrozen("the matrix");
     checkArray(device, "values", values, arrays.valueType,
                countValueSpan(arrays), capacity);
     arrays.values = values;

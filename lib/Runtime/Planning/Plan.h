@@ -14,6 +14,8 @@ public:
   virtual int64_t bytes() const = 0;
   /// Whether an operand that it was made for is gone.
   virtual bool isStale() const { return false; }
+  /// Whether it has stood in for long enough, and its successor is to be made.
+  virtual bool isDue(CudaDevice &) const { return false; }
 };
 
 /// Serves the calls of one context that differ only in scalars, and in the

@@ -12,8 +12,8 @@ std::string PlanKey::text() const {
   return text;
 }
 
-std::shared_ptr<AnyPlan> PlanCache::find(CudaDevice &device,
-                                         const PlanKey &key) {
+std::shared_ptr<AnyPlan> PlanCache::find(CudaDevice &device, const PlanKey &key,
+                                         const Maker &succeed) {
   auto found =
       std::find_if(entries.begin(), entries.end(), [&](const Entry &it) {
         return it.device.get() == &device && it.flags == device.flags &&
@@ -22,16 +22,21 @@ std::shared_ptr<AnyPlan> PlanCache::find(CudaDevice &device,
   if (found == entries.end())
     return nullptr;
   entries.splice(entries.begin(), entries, found);
-  found->captured = found->captured || device.isCapturing();
-  if (device.flags & SGPU_CONTEXT_REPEAT_NOTES)
+  if (found->plan->isDue(device)) {
+    size_t noted = device.notes.size();
+    found->plan = succeed();
+    found->notes = device.notes.substr(noted);
+  } else if (device.flags & SGPU_CONTEXT_REPEAT_NOTES) {
     device.notes += found->notes;
+  }
+  found->captured = found->captured || device.isCapturing();
   return found->plan;
 }
 
-std::shared_ptr<AnyPlan>
-PlanCache::insert(CudaDevice &device, const PlanKey &key,
-                  const std::function<std::shared_ptr<AnyPlan>()> &make,
-                  bool handleIsCaptured) {
+std::shared_ptr<AnyPlan> PlanCache::insert(CudaDevice &device,
+                                           const PlanKey &key,
+                                           const Maker &make,
+                                           bool handleIsCaptured) {
   constexpr size_t capacity = 64;
   if (!handleIsCaptured)
     device.refuseCapture();

@@ -50,28 +50,28 @@ private:
 class PlanCache {
 public:
   /// The plan for `key` among those that are `kept`; `make()` gives it the
-  /// first time, under the keeper's lock.
+  /// first time, and `succeed()` once that is due, under the keeper's lock.
   ///
   /// Unless the graph holds the handle's own memory too, a plan cannot be made
   /// during a capture.
-  template <typename Call, typename Make>
-  static std::shared_ptr<Plan<Call>> get(CudaDevice &device, Keeper &kept,
-                                         const PlanKey &key, Make make,
-                                         bool handleIsCaptured = false) {
+  template <typename Call, typename Make, typename Succeed = std::nullptr_t>
+  static std::shared_ptr<Plan<Call>>
+  get(CudaDevice &device, Keeper &kept, const PlanKey &key, Make make,
+      bool handleIsCaptured = false, Succeed succeed = nullptr) {
     std::lock_guard lock(kept.mutex);
     auto &cache = kept.get<PlanCache>();
-    std::shared_ptr<AnyPlan> plan = cache.find(device, key);
+    std::shared_ptr<AnyPlan> plan = cache.find(device, key, succeed);
     if (!plan)
       plan = cache.insert(device, key, make, handleIsCaptured);
     return std::static_pointer_cast<Plan<Call>>(std::move(plan));
   }
 
 private:
-  std::shared_ptr<AnyPlan> find(CudaDevice &device, const PlanKey &key);
-  std::shared_ptr<AnyPlan>
-  insert(CudaDevice &device, const PlanKey &key,
-         const std::function<std::shared_ptr<AnyPlan>()> &make,
-         bool handleIsCaptured);
+  using Maker = std::function<std::shared_ptr<AnyPlan>()>;
+  std::shared_ptr<AnyPlan> find(CudaDevice &device, const PlanKey &key,
+                                const Maker &succeed);
+  std::shared_ptr<AnyPlan> insert(CudaDevice &device, const PlanKey &key,
+                                  const Maker &make, bool handleIsCaptured);
 
   struct Entry {
     PlanKey key;

@@ -29,8 +29,10 @@ struct MatrixStatistics {
 
   /// For a note.
   std::string describe() const {
-    auto rounded = [](double number) { return std::round(number * 10) / 10; };
-    return concat(nnz, " entries, ", rounded(meanRow()), " a row, at most ",
+    auto rounded = [](double number, double scale = 100) {
+      return std::round(number * scale) / scale;
+    };
+    return concat(nnz, " entries, ", rounded(meanRow(), 10), " a row, at most ",
                   structure.longestRow,
                   reuse.of4 > 1
                       ? concat(", each column used ", rounded(reuse.of4),

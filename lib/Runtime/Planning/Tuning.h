@@ -40,7 +40,7 @@ Choice<Call> race(CudaDevice &device, const char *op, const Call &call,
         return INFINITY;
       double time = stopwatch.time([&] { plan->run(device, call); }, best);
       device.note(op, ": timed ", candidate.name, ": ",
-                  std::round(time * 10) / 10, " us");
+                  std::round(time * 100) / 100, " us");
       if (time < best) {
         best = time;
         winner = {std::move(plan), candidate.name, "the fastest when timed"};

@@ -25,9 +25,7 @@ inline bool fitsKernels(const Dense &dense) {
 /// Whether the lanes of a variant can read and write an operand's rows.
 inline bool takesRowsOf(const Slicing &shape, const Dense &dense) {
   return (!shape.exact || dense.cols % shape.slice() == 0) &&
-         (shape.width == 1 ||
-          (dense.cols % shape.width == 0 && dense.colStride() == 1 &&
-           alignmentOf(dense) == 16 && getPitch(dense) % 16 == 0));
+         (shape.takesStrides() || hasAlignedRows(dense, shape.width));
 }
 
 /// The slices of a row of `columns`.

@@ -44,6 +44,15 @@ WorkList balanceWindows(CudaDevice &device, const Pattern &pattern,
 WorkList cutWindows(CudaDevice &device, const Pattern &pattern, int32_t groups,
                     Cutting cutting);
 
+/// For tensor cores: the steps of each row of tiles, which `parts` blocks
+/// share; or an item for each tile that has entries. Nothing, if there are too
+/// many.
+std::optional<WorkList> stepTiles(CudaDevice &device, const Pattern &pattern,
+                                  int32_t entriesPerStep, int32_t parts,
+                                  int64_t mostSteps);
+std::optional<WorkList> listTiles(CudaDevice &device, const Pattern &pattern,
+                                  int64_t mostTiles);
+
 /// Balanced items over windows of 8 rows, in steps of 16 distinct columns.
 inline constexpr int stepRows = 8, stepColumns = 16;
 WorkList balanceSteps(CudaDevice &device, const Pattern &pattern,

@@ -1,16 +1,20 @@
 """The runtime's descriptor of a sparse matrix, whose arrays never move."""
 
+import collections
+import dataclasses
+import functools
 import math
 from typing import Any
 
 import numpy as np
 
+from sparse_gpu import _native
 from sparse_gpu._core.array import Array
 from sparse_gpu._core.device import Device
 from sparse_gpu._core.elements import RUNTIME_DTYPES, RUNTIME_TYPES, VALUE_TYPES, element_of
 from sparse_gpu._core.errors import InputError
 from sparse_gpu._core.lazy import lazy
-from sparse_gpu._core.operand import SparseOperand
+from sparse_gpu._core.operand import Launchers, SparseOperand
 from sparse_gpu._core.storage import FORMATS, Fields, Storage
 
 # The runtime's 16-bit integers are unsigned.
@@ -43,6 +47,12 @@ def check_values(values: Array, nnz: int, what: str) -> None:
         raise InputError(f"{what} must be contiguous, but the strides are {values.strides}")
 
 
+@functools.lru_cache(maxsize=256)
+def _get_launchers(device: Device, kind: object) -> Launchers:
+    """A new matrix that is like an earlier one needs no checks in Python."""
+    return collections.defaultdict(_native.Launcher)
+
+
 class Descriptor(SparseOperand):
     """A sparse matrix on a device, or a batch of them, with the analysis of its pattern.
 
@@ -51,22 +61,34 @@ class Descriptor(SparseOperand):
     indices may not.
     """
 
-    def __init__(self, device: Device, handle: int, owner: object) -> None:
+    def __init__(
+        self, device: Device, handle: int, owner: object, fields: Fields | None = None
+    ) -> None:
         super().__init__(device, handle, owner)
-        fields = self.fields = Fields(*device.context.get_sparse(handle))
+        fields = self.fields = fields or Fields(*device.context.get_sparse(handle))
         self.dtype = _DTYPES[fields.value_type]
-        self.storage = Storage(FORMATS[fields.format], (fields.block_rows, fields.block_cols))
-        self.index_dtype = _DTYPES[fields.index_type]
         batch = () if fields.batch == 1 else (fields.batch,)
         self.shape: tuple[int, ...] = (*batch, fields.rows, fields.cols)
         self.nnz = fields.nnz * fields.block_rows * fields.block_cols
-        # The launchers of the descriptors that `with_values` has made from this one.
-        self._lent: dict[object, Any] = {}
+
+    @property
+    def index_dtype(self) -> np.dtype:
+        return _DTYPES[self.fields.index_type]
+
+    @lazy
+    def storage(self) -> Storage:
+        fields = self.fields
+        return Storage(FORMATS[fields.format], (fields.block_rows, fields.block_cols))
 
     @lazy
     def kind(self) -> object:
-        """What is equal between operands that fit the same programs."""
-        return self.shape, self.nnz, self.dtype, self.index_dtype, self.storage
+        """What is equal between operands that fit the same programs: their sizes, their format
+        and their types."""
+        return self.shape, self.nnz, self.fields[:5]
+
+    @lazy
+    def launchers(self) -> Launchers:
+        return _get_launchers(self.device, self.kind)
 
     @lazy
     def outer(self) -> Array:
@@ -113,7 +135,13 @@ class Descriptor(SparseOperand):
         # The runtime does not tell a batch of one from a matrix.
         batch = values.shape[:-1]
         result.shape, result.values = (*batch, *self.shape[-2:]), values
-        result.launchers = self._lent.setdefault((values.dtype, batch), result.launchers)
+        return result
+
+    def freeze(self) -> "Descriptor":
+        """The same matrix, for values that nothing can write to."""
+        descriptor = self.device.context.freeze(self.handle)
+        result = Descriptor(self.device, descriptor.address, (descriptor, self.owner), self.fields)
+        result.shape, result.values = self.shape, dataclasses.replace(self.values, read_only=True)
         return result
 
     @staticmethod

@@ -13,7 +13,7 @@ from sparse_gpu._core.errors import DeviceError, InputError
 
 # SgpuDevice and SgpuContextFlag of Runtime.h, and the flag of Interop.h.
 _KINDS = {"host": 0, "cuda": 1}
-EXPLAIN, TUNE, REPEAT_NOTES = 1, 2, 4
+EXPLAIN, TUNE, REPEAT_NOTES, PLAN_AT_ONCE = 1, 2, 4, 8
 
 
 class Device:
@@ -22,18 +22,25 @@ class Device:
     `cuda` is the current GPU, and `cuda:1` the second. `auto` is `cuda` if there is a GPU that we
     support, and `host` otherwise, which is also called `cpu`. `stream` is the address of a
     cudaStream_t, which must exist whenever this object is given work. With `tune`, the first call
-    on each matrix times the candidates. With `explain`, the runtime keeps notes for `take_notes`.
+    on each matrix times the candidates. With `plan_at_once`, it analyses the matrix, which
+    otherwise waits until its calls have paid for that. With `explain`, the runtime keeps notes for
+    `take_notes`.
     """
 
     def __init__(
-        self, kind: str = "auto", *, stream: int = 0, tune: bool = False, explain: bool = False
+        self,
+        kind: str = "auto",
+        *,
+        stream: int = 0,
+        tune: bool = False,
+        explain: bool = False,
+        plan_at_once: bool = False,
     ) -> None:
         kind, ordinal = _locate(kind)
         self.kind = kind
         self.stream = stream
-        self.context = _native.Context(
-            _KINDS[kind], ordinal, EXPLAIN * explain | TUNE * tune, stream
-        )
+        flags = EXPLAIN * explain | TUNE * tune | PLAN_AT_ONCE * plan_at_once
+        self.context = _native.Context(_KINDS[kind], ordinal, flags, stream)
         self.ordinal = self.context.ordinal
 
     def __repr__(self) -> str:

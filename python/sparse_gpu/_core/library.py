@@ -69,6 +69,17 @@ class Library(abc.ABC):
     @abc.abstractmethod
     def empty(self, shape: tuple[int, ...], dtype: np.dtype, device: Device) -> Any: ...
 
+    def empty_like(self, array: Any) -> Any:
+        return np.empty_like(array)
+
+    def hold(self, array: Any) -> Any:
+        """An array that keeps this one's memory, even if that is given other data."""
+        return array
+
+    def are_plain(self, *arrays: Any) -> bool:
+        """Whether they mean no more than their memory, but for gradients."""
+        return all(type(it) is self.array_type for it in arrays)
+
     def allocator(self, shape: tuple[int, ...], dtype: np.dtype, device: Device) -> Allocator:
         """What warm calls use in place of `empty`."""
         return lambda _: self.empty(shape, dtype, device)

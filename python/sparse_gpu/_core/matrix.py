@@ -120,6 +120,17 @@ class Matrix(LeftFactor):
         """The same pattern and plans, with borrowed values. Rows of values make a batch."""
         return self.revalue(self.now(), values, self.source.leader)
 
+    @untraced
+    def freeze(self) -> "Matrix":
+        """The same pattern and plans, with a copy of the values that never changes.
+
+        Its transposed products, and those in other formats than CSR, gather the values only once.
+        """
+        state = self.source.now()
+        state.check_unrecorded("the matrix")
+        values = state.values if state.values.is_frozen else state.values.freeze(self.device)
+        return Matrix(self.device, Fixed(state.pattern, values, state.flipped))
+
     def revalue(self, state: State, values: Any, leader: Source | None = None) -> "Matrix":
         source = Revalued(state, values, leader)
         if tracing.tracer.is_recorded() and tracing.tracer.is_tensor(values):
@@ -150,7 +161,10 @@ class Matrix(LeftFactor):
         *,
         device: Device | str = "auto",
     ) -> "Matrix":
-        """Takes three arrays that are already on the device. The values are borrowed."""
+        """Takes three arrays that are already on the device. The values are borrowed.
+
+        Nothing waits for the check of the indices. A later product or wait reports a bad one.
+        """
         library = find_library(values)
         if device == "auto" and library and library not in (host_library(), OWN):
             device = library.device_of(values, "values")

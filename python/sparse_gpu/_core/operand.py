@@ -8,6 +8,10 @@ from typing import Any, ClassVar
 from sparse_gpu import _native
 from sparse_gpu._core import tracing
 from sparse_gpu._core.device import Device
+from sparse_gpu._core.lazy import lazy
+
+# For each op and its settings, the calls that have been prepared.
+Launchers = dict[object, _native.Launcher]
 
 
 class SparseOperand:
@@ -17,8 +21,10 @@ class SparseOperand:
         self.device = device
         self.handle = handle
         self.owner = owner
-        # For each op and its settings, the calls that have been prepared.
-        self.launchers: dict[object, _native.Launcher] = collections.defaultdict(_native.Launcher)
+
+    @lazy
+    def launchers(self) -> Launchers:
+        return collections.defaultdict(_native.Launcher)
 
 
 class LeftFactor:

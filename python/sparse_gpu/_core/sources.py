@@ -8,17 +8,24 @@ from sparse_gpu._core import tracing
 from sparse_gpu._core.array import Array
 from sparse_gpu._core.descriptor import Descriptor, check_count
 from sparse_gpu._core.device import Device
-from sparse_gpu._core.elements import DTYPES
+from sparse_gpu._core.elements import DLPACK_CODES, DTYPES, RUNTIME_TYPES, VALUE_TYPES
 from sparse_gpu._core.errors import InputError
-from sparse_gpu._core.library import Check, Library, always, library_of
+from sparse_gpu._core.library import Check, Library, always, find_library, library_of, ordinal_of
 from sparse_gpu._core.operand import GraphInput
 from sparse_gpu._core.own import OWN
 from sparse_gpu._core.state import Pattern, State, Values
-from sparse_gpu._core.storage import SparseArrays
+from sparse_gpu._core.storage import FORMATS, Fields, SparseArrays, Storage
 
 OUTDATED = (
     "the indices of the matrix have changed since with_values was called on it; call that again, "
     "with values in the new order"
+)
+
+_ADOPTED = {it: FORMATS.index(it) for it in ("csr", "csc")}
+# The runtime's types, by their codes in DLPack.
+_INDEX_TYPES, _VALUE_TYPES = (
+    {DLPACK_CODES[it]: RUNTIME_TYPES[it] for it in types}
+    for types in ((DTYPES["i32"], DTYPES["i64"]), VALUE_TYPES)
 )
 
 
@@ -66,6 +73,8 @@ class Fixed(Source):
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Source:
         state, old = self.state, self.state.values
+        if old.is_frozen:
+            return self
         array = copy.deepcopy(old.array)
         values = Values(old.library, old.dtype, old.batch, given=old.given, array=array)
         return Fixed(state.pattern, values, state.flipped)
@@ -131,7 +140,7 @@ class _Followed(Source):
 
     def __init__(self, device: Device, *, validates: bool) -> None:
         self._device, self._validates = device, validates
-        # The last state's pattern, its indices, and all else that it was made for.
+        # The last state's pattern, its indices, and the address of the values if it is tied to them.
         self._kept: tuple[Pattern, list[Any], object] | None = None
 
     @property
@@ -139,6 +148,8 @@ class _Followed(Source):
         return self
 
     def _follow(self, arrays: SparseArrays, shape: tuple[int, ...], what: str) -> State:
+        if self._kept is None and (state := self._adopt(arrays, shape)):
+            return state
         storage, *indices, given = arrays
         device, libraries = self._device, [library_of(it, what) for it in indices]
         views = [
@@ -148,8 +159,7 @@ class _Followed(Source):
         values.batch = shape[:-2]
         # A stacked batch cannot take other values.
         held = values.array.address if values.batch and values.array else None
-        layout = (storage, shape, held, [(it.shape, it.dtype) for it in views])
-        if self._kept and self._kept[2] == layout:
+        if self._kept and self._kept[2] == held and _fits(self._kept[0], storage, shape, views):
             pattern, copies, _ = self._kept
             if all(it.equal(*pair) for it, *pair in zip(libraries, copies, indices, strict=True)):
                 old = self.state and self.state.values.array
@@ -166,12 +176,40 @@ class _Followed(Source):
         array = values.array or values.read_as(DTYPES["f32"], device)
         descriptor = Descriptor.from_arrays(device, storage, shape, outer, inner, array)
         descriptor.values = array
-        if self._validates:
-            values.library.context(device).validate(descriptor.handle)
+        values.library.context(device).check(descriptor.handle, self._validates)
         pattern = Pattern(descriptor)
         pattern.check_values(values.dtype)
-        self._kept = pattern, copies, layout
+        self._kept = pattern, copies, held
         return State(pattern, False, values)
+
+    def _adopt(self, arrays: SparseArrays, shape: tuple[int, ...]) -> State | None:
+        """The same in one launch, for a new matrix of the usual kind. Many jobs make one a step."""
+        storage, outer, inner, given = arrays
+        library, device = find_library(given), self._device
+        if (
+            library is None
+            or library is OWN
+            or not (type(outer) is type(inner) is library.array_type and len(shape) == 2)
+            or storage.format not in _ADOPTED
+            or not (tracing.tracer.is_ordinary() and library.are_plain(outer, inner, given))
+        ):
+            return None
+        copies = [library.empty_like(outer), library.empty_like(inner)]
+        held = *copies, library.hold(given)
+        context, format = library.context(device), _ADOPTED[storage.format]
+        place = library, ordinal_of(device), format, *shape
+        if not (found := context.adopt(*place, (*held, outer, inner), _INDEX_TYPES, _VALUE_TYPES)):
+            return None
+        owner, fields = found
+        descriptor = Descriptor(device, owner.address, (owner, *held), Fields(*fields))
+        pattern, dtype = Pattern(descriptor), descriptor.dtype
+        array = Array(device, descriptor.fields.values, (descriptor.nnz,), (1,), dtype, held[2])
+        descriptor.values = array
+        state = State(pattern, False, Values(library, dtype, (), given, given, array, True))
+        if self._validates:
+            context.check(descriptor.handle, True)
+        self._kept = pattern, copies, None
+        return state
 
 
 class OfMatrix(_Followed):
@@ -180,21 +218,28 @@ class OfMatrix(_Followed):
     def __init__(self, matrix: Any, library: Library, device: Device) -> None:
         super().__init__(device, validates=True)
         self._matrix, self._library = matrix, library
-        # Where the matrix last had its values, and the array that stands for them.
-        self._seen: object = None
+        # The array that stands for the matrix's values, and another where they last were.
         self._data: Any = None
+        self._seen: Any = None
 
-    def read(self) -> State:
+    def read(self, arrays: SparseArrays | None = None) -> State:
+        """`arrays` are the matrix's, if the caller has just split it."""
         matrix, library = self._matrix, self._library
-        arrays = library.split(matrix)
-        seen = library.locate(arrays.values, self._device, "the matrix")
-        data = self._data
-        if seen != self._seen:
-            data = arrays.values if data is None else library.succeed(data, arrays.values)
-        state = self._follow(arrays._replace(values=data), tuple(matrix.shape), "the matrix")
+        arrays = arrays or library.split(matrix)
+        data, seen = self._data, library.hold(arrays.values)
+        if data is None:
+            data = arrays.values
+        elif self._locate(seen) != self._locate(self._seen):
+            data = library.succeed(data, arrays.values)
+        if data is not arrays.values:
+            arrays = arrays._replace(values=data)
+        state = self._follow(arrays, tuple(matrix.shape), "the matrix")
         self._seen, self._data = seen, data
         state.origin = matrix, arrays.outer, arrays.inner
         return state.bind(library.watch(matrix))
+
+    def _locate(self, values: Any) -> object:
+        return self._library.locate(values, self._device, "the matrix")
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Source:
         state, library = self.now(), self._library
@@ -230,6 +275,15 @@ class OfArrays(_Followed):
 def _own(library: Library, indices: Any) -> Any:
     """An Array has no way to write to it, so it needs no copy."""
     return indices if library is OWN and indices.strides == (1,) else library.convert(indices)
+
+
+def _fits(pattern: Pattern, storage: Storage, shape: tuple[int, ...], views: list[Array]) -> bool:
+    """Whether only the contents of these indices may differ from the pattern's."""
+    kept = pattern.descriptor
+    return (kept.storage, kept.shape) == (storage, shape) and all(
+        (own.shape, own.dtype) == (view.shape, view.dtype)
+        for own, view in zip((kept.outer, kept.inner), views, strict=True)
+    )
 
 
 def _is_same_view(left: Array, right: Array) -> bool:

@@ -60,6 +60,8 @@ class Values:
     copies: dict[np.dtype, Array] = dataclasses.field(default_factory=dict)
     # What stands for them in a tracer's graphs, once one has asked.
     tensor: Any = None
+    # Whether nothing can write to `array`.
+    is_frozen: bool = False
 
     @staticmethod
     def of(a: Descriptor, library: Library | None = None) -> "Values":
@@ -97,6 +99,13 @@ class Values:
             given = self.array.download()
         copy = library_of(given, "values").convert(given, dtype)
         return copy.reshape(-1) if len(copy.shape) == 3 else copy
+
+    def freeze(self, device: Device) -> "Values":
+        """A copy that nothing else holds."""
+        if self.dtype not in VALUE_TYPES:
+            raise InputError(f"cannot freeze {self.dtype} values; give it floating-point ones")
+        array = dataclasses.replace(place(self.flatten(self.dtype), device), read_only=True)
+        return Values(self.library, self.dtype, self.batch, array=array, is_frozen=True)
 
     def read_as(self, dtype: np.dtype, device: Device) -> Array:
         if self.array is not None and dtype == self.dtype:
@@ -160,6 +169,8 @@ class State:
             self.direct = root
         elif values.array is not None:
             self.direct = root.with_values(values.array)
+        if values.is_frozen:
+            self.direct = self.direct.freeze()
         return self
 
     @property

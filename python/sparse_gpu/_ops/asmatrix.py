@@ -29,7 +29,10 @@ def asmatrix(matrix: Any, *, device: Device | str = "auto") -> Matrix:
         raise InputError(f"expected a matrix, but the shape is {tuple(matrix.shape)}")
     if isinstance(library, HostLibrary):
         return library.asmatrix(matrix, as_device(device))  # type: ignore[no-any-return]
-    if device == "auto":
-        device = library.device_of(library.split(matrix).values, "the matrix")
-    device = as_device(device)
-    return Matrix.read(device, OfMatrix(matrix, library, device))
+    arrays = library.split(matrix)
+    device = as_device(
+        library.device_of(arrays.values, "the matrix") if device == "auto" else device
+    )
+    source = OfMatrix(matrix, library, device)
+    source.state, source.is_sketch = source.read(arrays), False
+    return Matrix(device, source)

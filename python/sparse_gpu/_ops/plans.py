@@ -4,7 +4,7 @@ from typing import Any
 
 from sparse_gpu import _native
 from sparse_gpu._core import InputError, Matrix, Packed, tracing
-from sparse_gpu._core.device import EXPLAIN, REPEAT_NOTES, TUNE
+from sparse_gpu._core.device import EXPLAIN, PLAN_AT_ONCE, REPEAT_NOTES, TUNE
 from sparse_gpu._core.library import library_of
 from sparse_gpu._core.tracing import untraced
 from sparse_gpu._ops import integers
@@ -40,7 +40,7 @@ class Plan:
             raise InputError(f"{op} needs a sparse_gpu.{kind.__name__}, not a {type(a).__name__}")
         self.op, self._a = op, a
         self._settings = Settings(backend, deterministic)
-        self._flags = EXPLAIN | REPEAT_NOTES | TUNE * tune
+        self._flags = EXPLAIN | PLAN_AT_ONCE | REPEAT_NOTES | TUNE * tune
         # The latest call's launcher, and the settings and kind of operand that it is for.
         self._latest: tuple[_native.Launcher, Settings, object]
         self._latest = _native.Launcher(), self._settings, None

@@ -8,7 +8,17 @@ import cupy
 
 from sparse_gpu.bench.operands import Array, Csr, data_type
 from sparse_gpu.bench.timing import Call
-from sparse_gpu.bench.vendor import AS_IS, ONE, R_32F, ROW_MAJOR, TRANSPOSED, ZERO, Library, scratch
+from sparse_gpu.bench.vendor import (
+    AS_IS,
+    COLUMN_MAJOR,
+    ONE,
+    R_32F,
+    ROW_MAJOR,
+    TRANSPOSED,
+    ZERO,
+    Library,
+    scratch,
+)
 
 ALGORITHMS = {
     "spmm": {"default": 0, "csr_alg1": 4, "csr_alg2": 6, "csr_alg3": 12},
@@ -92,7 +102,9 @@ def _sparse(stack: ExitStack, a: Csr) -> c_void_p:
 
 
 def _dense(stack: ExitStack, array: Array) -> c_void_p:
-    arguments = (*array.shape, array.shape[1], array, data_type(array), ROW_MAJOR)
+    rows, cols = array.shape
+    ld, order = (cols, ROW_MAJOR) if array.flags.c_contiguous else (rows, COLUMN_MAJOR)
+    arguments = (rows, cols, ld, array, data_type(array), order)
     return _call.create(stack, "CreateDnMat", "DestroyDnMat", *arguments)
 
 

@@ -43,6 +43,13 @@ class TwoFour:
     dense: Array
 
 
+@dataclass(frozen=True)
+class Frozen:
+    """A matrix whose values will not change."""
+
+    matrix: Csr
+
+
 def seeded(xp: ModuleType, seed: int, label: str) -> Rng:
     """A stream of its own for each label, so that a case does not depend on which others run."""
     return xp.random.default_rng(seed << 32 | zlib.crc32(label.encode()))

@@ -10,7 +10,7 @@ import cupy
 from sparse_gpu import Array as DeviceArray
 from sparse_gpu import Device, Matrix, compile, pack
 from sparse_gpu._core.elements import DTYPES
-from sparse_gpu.bench.operands import Array, Csr, TwoFour
+from sparse_gpu.bench.operands import Array, Csr, Frozen, TwoFour
 from sparse_gpu.bench.results import Trial, describe
 from sparse_gpu.bench.timing import Call
 from sparse_gpu.bench.trial import Problem
@@ -20,7 +20,7 @@ class Ours:
     """A device, tuning or plain, and the programs compiled for it."""
 
     def __init__(self, stream: cupy.cuda.Stream, backend: str, *, tune: bool) -> None:
-        self.device = Device("cuda", stream=stream.ptr, tune=tune, explain=True)
+        self.device = Device("cuda", stream=stream.ptr, tune=tune, explain=True, plan_at_once=True)
         self._tune = tune
         self.compile = cache(partial(compile, device=self.device, backend=backend))
         self._stream = stream  # Last, so that it outlives the device.
@@ -33,9 +33,11 @@ class Ours:
         )
         return Matrix.from_csr(a.shape, offsets, columns, a.values, device=self.device)
 
-    def _prepare(self, argument: Csr | TwoFour | Array) -> object:
+    def _prepare(self, argument: Csr | Frozen | TwoFour | Array) -> object:
         if isinstance(argument, Csr):
             return self.borrow(argument)
+        if isinstance(argument, Frozen):
+            return self.borrow(argument.matrix).freeze()
         if isinstance(argument, TwoFour):
             return pack(self._prepare(argument.dense), device=self.device)
         if getattr(argument, "dtype", None) != cupy.uint8:
@@ -44,7 +46,7 @@ class Ours:
         return dataclasses.replace(signed, dtype=DTYPES["f8E4M3FN"])
 
     def measure(
-        self, problem: Problem, text: str, *argument_lists: Sequence[Csr | TwoFour | Array]
+        self, problem: Problem, text: str, *argument_lists: Sequence[Csr | Frozen | TwoFour | Array]
     ) -> Trial:
         """Times the program on each list of arguments in turn."""
         try:

@@ -15,8 +15,8 @@ from sparse_gpu.bench.trial import Problem
 
 def spmm(session: Session, case: Case, pattern: Pattern) -> None:
     assert case.n
-    problem, operands = _times_dense(session, case, pattern, case.n)
-    _compare(session, case, problem, operands, programs.spmm(case.dtype, case.n))
+    problem, operands = times_dense(session, case, pattern, case.n)
+    compare(session, case, case.op, problem, operands, programs.spmm(case.dtype, case.n))
 
     if session.options.backend == "library" and (case.dtype, case.n) == ("f32", 128):
         for name in ALGORITHMS["spmm"]:
@@ -30,14 +30,14 @@ def sddmm(session: Session, case: Case, pattern: Pattern) -> None:
     s = random_csr(rng, pattern, case.dtype)
     x, y = (random_values(rng, (size, case.n), case.dtype) for size in pattern.shape)
     problem = Problem(case.dtype, [x, y], s.values, partial(reference.sddmm_error, x, y, s))
-    _compare(session, case, problem, (x, y, s), programs.sddmm(case.dtype, case.n))
+    compare(session, case, case.op, problem, (x, y, s), programs.sddmm(case.dtype, case.n))
 
 
 def spmv(session: Session, case: Case, pattern: Pattern) -> None:
-    _compare(session, case, *_times_dense(session, case, pattern), programs.spmv(case.dtype))
+    compare(session, case, case.op, *times_dense(session, case, pattern), programs.spmv(case.dtype))
 
 
-def _times_dense(
+def times_dense(
     session: Session, case: Case, pattern: Pattern, *width: int
 ) -> tuple[Problem, tuple[Csr, Array, Array]]:
     rng = session.rng(case)
@@ -47,11 +47,18 @@ def _times_dense(
     return Problem(case.dtype, [a.values, b], c, partial(reference.spmm_error, a, b, c)), (a, b, c)
 
 
-def _compare(
-    session: Session, case: Case, problem: Problem, operands: Sequence[Csr | Array], text: str
+def compare(
+    session: Session,
+    case: Case,
+    op: str,
+    problem: Problem,
+    operands: Sequence[Csr | Array],
+    text: str,
+    ours: Sequence[Csr | Array] = (),
 ) -> None:
-    peer = getattr(session.cusparse, case.op)
+    """Beside cuSPARSE's `op`. Our program may have operands of its own."""
+    peer = getattr(session.cusparse, op)
     case.floor_us = sum(operand.nbytes for operand in operands) / BYTES_PER_US
-    for name, algorithm in ALGORITHMS[case.op].items():
+    for name, algorithm in ALGORITHMS[op].items():
         case.peers[f"cuSPARSE {name}"] = problem.measure(partial(peer, *operands, algorithm))
-    session.try_ours(case, lambda ours: ours.measure(problem, text, operands))
+    session.try_ours(case, lambda side: side.measure(problem, text, ours or operands))

@@ -10,9 +10,9 @@ from sparse_gpu.ir.module import write_main
 from sparse_gpu.ir.types import ELEMENTS, CsrTensorType
 
 
-def spmm(dtype: str, n: int, algorithm: Any = None) -> str:
+def spmm(dtype: str, n: int, algorithm: Any = None, mode: Any = None) -> str:
     return write_main(
-        lambda a, b, c: ops.spmm(spmat_a=a, dnmat_b=b, dnmat_c=c, alg=algorithm),
+        lambda a, b, c: ops.spmm(spmat_a=a, dnmat_b=b, dnmat_c=c, alg=algorithm, mode_a=mode),
         *_types(dtype, n, 2),
     )
 
@@ -67,9 +67,9 @@ def sddmm_and_spmm(dtype: str, n: int) -> str:
     return write_main(main, *_types(dtype, n, 4))
 
 
-def spmv(dtype: str) -> str:
+def spmv(dtype: str, mode: Any = None) -> str:
     types = _csr(dtype), *[ir.DnVecType((None,), ELEMENTS[dtype])] * 2
-    return write_main(lambda a, x, y: ops.spmv(spmat_a=a, dn_x=x, dn_y=y), *types)
+    return write_main(lambda a, x, y: ops.spmv(spmat_a=a, dn_x=x, dn_y=y, mode_a=mode), *types)
 
 
 def spgemm(dtype: str, deterministic: bool = False) -> str:

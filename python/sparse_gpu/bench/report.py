@@ -65,6 +65,10 @@ def _aligned(rows: list[dict[str, str]]) -> Iterator[str]:
 def _summaries(cases: list[Case]) -> Iterator[str]:
     yield from _summary("speed-up", cases, [it.speedup(it.tuned) for it in cases])
     yield from _summary("untuned speed-up", cases, [it.speedup(it.untuned) for it in cases])
+    widths = dict.fromkeys(it.n for it in cases)
+    for n in widths if len(widths) > 1 else ():
+        some = [it for it in cases if it.n == n]
+        yield from _summary(f"untuned, n = {n}", some, [it.speedup(it.untuned) for it in some])
     yield from _summary("speed-up over cuBLAS", cases, [ratio(it.dense, it.tuned) for it in cases])
     yield from _summary("gain of fusion", cases, [it.gain_of_fusion(it.tuned) for it in cases])
     yield from _summary("untuned gain", cases, [it.gain_of_fusion(it.untuned) for it in cases])

@@ -12,6 +12,8 @@ from tqdm import tqdm
 from sparse_gpu import DeviceError, __commit__
 from sparse_gpu.bench.attention import attention
 from sparse_gpu.bench.dot import dot
+from sparse_gpu.bench.first_call import cold_start, new_arrays, new_matrix
+from sparse_gpu.bench.layouts import column_major, frozen, ragged, transposed
 from sparse_gpu.bench.operands import Pattern
 from sparse_gpu.bench.options import Options
 from sparse_gpu.bench.products import sddmm, spmm, spmv
@@ -21,7 +23,11 @@ from sparse_gpu.bench.spgemm import spgemm
 from sparse_gpu.bench.suite import Subject
 
 _OPS: dict[str, Callable[[Session, Case, Any], None]] = {
-    it.__name__: it for it in (spmm, sddmm, spmv, spgemm, dot, attention)
+    it.__name__.replace("_", "-"): it
+    for it in (
+        *(spmm, sddmm, spmv, spgemm, dot, attention),
+        *(column_major, transposed, frozen, ragged, new_matrix, new_arrays, cold_start),
+    )
 }
 
 

@@ -21,6 +21,16 @@ class Product(NamedTuple):
     n: int | None  # The dense operands' width, where there are any.
     quick: bool = False  # Whether --quick keeps it.
 
+    @property
+    def command(self) -> str:
+        return next((name for name, ops in _COMMANDS.items() if self.op in ops), self.op)
+
+
+# Those that run several kinds of case.
+_COMMANDS = {
+    "layouts": ("column-major", "transposed", "frozen", "ragged"),
+    "first-call": ("new-matrix", "new-arrays", "cold-start"),
+}
 
 PRODUCTS = (
     *(Product("spmm", "f32", n, quick=n == 128) for n in (32, 128, 256)),
@@ -31,6 +41,11 @@ PRODUCTS = (
     Product("attention", "f32", 128, quick=True),
     *(Product("dot", "f16", n, quick=n in (16, 256)) for n in (1, 16, 64, 256, 2048, 8192)),
     *(Product("dot", dtype, n) for dtype in ("i8", "f8E4M3FN") for n in (16, 256, 2048)),
+    *(Product("column-major", "f32", n, quick=n == 128) for n in (8, 128)),
+    *(Product("transposed", "f32", n, quick=n == 32) for n in (32, 128)),
+    *(Product("frozen", "f32", n, quick=n == 1) for n in (1, 32, 128)),
+    *(Product("ragged", it, n, quick=n == 41) for it in ("f32", "f16") for n in (41, 47, 100, 602)),
+    *(Product(op, "f32", 128, quick=True) for op in _COMMANDS["first-call"]),
 )
 WEIGHT_SHAPES = ((4096, 4096), (14336, 4096), (4096, 14336), (8192, 8192))
 
@@ -39,14 +54,14 @@ class Subject(NamedTuple):
     name: str
     products: list[Product]
     # Gives the pattern of a matrix in NumPy or CuPy, or the shape of 2:4 weights.
-    load: Callable[[ModuleType], Pattern | tuple[int, int]]
+    load: Callable[[ModuleType], Pattern | tuple[int, int] | None]
 
 
 def select(options: Options) -> list[Subject]:
     """The subjects of a run, in order. Reads the files, so that a bad one is refused at once."""
-    products = [p for p in PRODUCTS if p.op in options.ops and (p.quick or not options.quick)]
+    products = [p for p in PRODUCTS if p.command in options.ops and (p.quick or not options.quick)]
     dots = [p for p in products if p.op == "dot"]
-    general = [p for p in products if p.op != "dot"]
+    general = [p for p in products if p.op not in ("dot", "cold-start")]
     without_squaring = [p for p in general if p.op != "spgemm"]
 
     subjects: list[Subject] = []
@@ -61,6 +76,8 @@ def select(options: Options) -> list[Subject]:
         subjects.append(Subject(name, fitting, partial(_generate, name, options)))
     for m, k in WEIGHT_SHAPES[: 1 if options.quick else None]:
         subjects.append(Subject(f"{m}x{k}", dots, partial(lambda shape, _: shape, (m, k))))
+    cold = [p for p in products if p.op == "cold-start"]
+    subjects.append(Subject("fresh-process", cold, lambda _: None))
 
     subjects = [subject for subject in subjects if subject.products]
     names = [subject.name for subject in subjects]

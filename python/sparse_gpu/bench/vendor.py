@@ -16,7 +16,7 @@ ZERO = ctypes.pointer(ctypes.c_float(0))
 # cudaDataType, cusparseOperation_t (cuBLAS's has the same values) and cusparseOrder_t.
 R_32F = 0
 AS_IS, TRANSPOSED = 0, 1
-ROW_MAJOR = 2
+COLUMN_MAJOR, ROW_MAJOR = 1, 2
 
 
 class Library:

@@ -46,6 +46,10 @@ class _CuPy(Library):
         with cupy.cuda.Device(device.ordinal):
             return cupy.empty(shape, dtype)
 
+    def empty_like(self, array: Any) -> Any:
+        with array.device:
+            return cupy.empty_like(array)
+
     def reserve(self, nbytes: int, ordinal: int) -> tuple[int, object]:
         with cupy.cuda.Device(ordinal):
             memory = cupy.cuda.alloc(nbytes)

@@ -55,7 +55,7 @@ class _NumPy(HostLibrary):
         converted = needs_conversion(csr.dtype)
         types = "f32" if converted else element_of(csr.dtype), element_of(csr.indices.dtype)
         descriptor = self.upload(csr, device, *types, "the matrix", Storage())
-        device.context.validate(descriptor.handle)
+        device.context.check(descriptor.handle, True)
         if not converted:
             return Matrix.wrap(descriptor)
         Pattern(descriptor).check_values(csr.dtype)

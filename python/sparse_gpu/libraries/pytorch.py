@@ -48,6 +48,8 @@ def is_capturing(array: Tensor) -> bool:
 
 def _unseen(function: Callable[[], int]) -> int:
     """Calls an operator that no tracer is to record."""
+    if not _python_dispatch._is_in_torch_dispatch_mode:
+        return function()
     with _python_dispatch._disable_current_modes():
         return function()
 
@@ -94,8 +96,13 @@ class _PyTorch(Library):
         torch.cuda.empty_cache()
 
     def borrow(self, array: Tensor, device: Device, what: str) -> Array:
-        # The alias keeps the memory, even if the tensor is given other data.
-        return super().borrow(array.detach(), device, what)
+        return super().borrow(self.hold(array), device, what)
+
+    empty_like = staticmethod(torch.empty_like)
+    hold = staticmethod(Tensor.detach)
+
+    def are_plain(self, *arrays: Tensor) -> bool:
+        return not any(map(self.is_implicit, arrays))
 
     def plainness(self, dtype: np.dtype) -> Callable[[Any], bool]:
         return (lambda it: _is_plain(it) and not it.is_conj()) if dtype.kind == "c" else _is_plain

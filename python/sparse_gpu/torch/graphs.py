@@ -42,7 +42,7 @@ def find(header: Tensor, outer: Tensor, inner: Tensor) -> Descriptor:
     arrays = (PYTORCH.borrow(it, device, "the indices") for it in owned)
     storage = Storage(FORMATS[layout], (height, width))
     descriptor = Descriptor.from_arrays(device, storage, tuple(shape), *arrays, base=base)
-    PYTORCH.context(device).validate(descriptor.handle)
+    PYTORCH.context(device).check(descriptor.handle, True)
     _remember(tag, inner, descriptor)
     return descriptor
 

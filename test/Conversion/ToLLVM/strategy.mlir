@@ -7,7 +7,7 @@
 
 // An SgpuVariant is a kernel's three addresses, and those of its family's id and its shape.
 // CHECK-DAG: llvm.mlir.global private constant @[[FAMILY:[^(]*]]("spmv.rows\00")
-// CHECK-DAG: llvm.mlir.global private constant @[[SHAPE:[^(]*]]() {{.*}} : !llvm.struct<(i32, i32, i32, i32, i32, i32, i32, i32, i32)>
+// CHECK-DAG: llvm.mlir.global private constant @[[SHAPE:[^(]*]]() {{.*}} : !llvm.struct<(i32, i32, i32, i32, i32, i32, i32, i32, i32, i32, i32)>
 // CHECK-DAG: llvm.mlir.constant(512 : i32)
 // CHECK-DAG: llvm.mlir.addressof @[[FAMILY]] :
 // CHECK-DAG: llvm.mlir.addressof @[[SHAPE]] :
@@ -22,8 +22,8 @@ module attributes {gpu.container_module} {
   gpu.binary @m [#gpu.object<#nvvm.target, assembly = "text">]
 
   func.func @two_shapes(%a: !A, %x: !V, %y: !V) {
-    sparse_gpu.spmv %a, %x, %y {sparse_gpu.variants = [[@m::@k, "spmv.rows", array<i32: 4, 1, 1, 4, 256, 1, 4, 0, 128>]]} : !A, !V, !V
-    sparse_gpu.spmv %a, %x, %y {sparse_gpu.variants = [[@m::@k, "spmv.rows", array<i32: 4, 1, 1, 4, 256, 1, 4, 0, 512>]]} : !A, !V, !V
+    sparse_gpu.spmv %a, %x, %y {sparse_gpu.variants = [[@m::@k, "spmv.rows", array<i32: 4, 1, 1, 4, 256, 1, 4, 0, 128, 0, 0>]]} : !A, !V, !V
+    sparse_gpu.spmv %a, %x, %y {sparse_gpu.variants = [[@m::@k, "spmv.rows", array<i32: 4, 1, 1, 4, 256, 1, 4, 0, 512, 0, 0>]]} : !A, !V, !V
     return
   }
 }

@@ -59,7 +59,7 @@ func.func @variant_without_family(%a: !A, %x: !V, %y: !V) {
 !V = !sparse_gpu.dn_vec<?xf32>
 func.func @family_of_another_op(%a: !A, %x: !V, %y: !V) {
   // expected-error @+1 {{not a kernel with one of the op's families}}
-  sparse_gpu.spmv %a, %x, %y {sparse_gpu.variants = [[@m::@k, "spmm.rows", array<i32: 4, 1, 1, 4, 256, 1, 4, 0, 128>]]} : !A, !V, !V
+  sparse_gpu.spmv %a, %x, %y {sparse_gpu.variants = [[@m::@k, "spmm.rows", array<i32: 4, 1, 1, 4, 256, 1, 4, 0, 128, 0, 0>]]} : !A, !V, !V
   return
 }
 

@@ -82,12 +82,15 @@ def test_quick_run(op, device, tmp_path, capsys):
         pytest.skip("the benchmark needs a CUDA GPU")
     if op == "attention":
         pytest.importorskip("torch_geometric")
+    if op == "first-call":
+        pytest.importorskip("torch")
     status = main([op, "--quick", "--json", str(tmp_path / "out.json")])
     table = capsys.readouterr().out
     assert status == 0, table
     cases = json.loads((tmp_path / "out.json").read_text())["cases"]
     assert len(cases) == sum(len(subject.products) for subject in select(op, "--quick").values())
     for case in cases:
-        assert case["ours_us"] > 0 and case["untuned_us"] > 0 and case["floor_us"] > 0
+        assert case["ours_us"] > 0 and case["untuned_us"] > 0
+        assert case["floor_us"] or case["op"] == "cold-start"
         assert case["peer_us"] or case["dense_us"], table
         assert case["error"] < accuracy.TOLERANCES[case["dtype"]]

@@ -1,5 +1,7 @@
 """Every generated kernel assembles without spilling registers. This needs ptxas, but no GPU."""
 
+import itertools
+
 import pytest
 from helpers import attention, maths
 from helpers.dense_programs import WITH_KERNELS
@@ -35,6 +37,28 @@ def test_products(tmp_path, op, types):
     ]
     assemble("".join(functions), "sm_90a", tmp_path)
     assemble(functions[0], "sm_80", tmp_path)
+
+
+@pytest.mark.parametrize(
+    "types", [("complex<f32>",) * 2, ("complex<f64>",) * 2, ("i8", "i32")], ids="-".join
+)
+def test_complex_and_8_bit_products(tmp_path, types):
+    ops = ["spmm", "spmv"] if types[0] == "i8" else ["spmm", "spmv", "sddmm"]
+    cases = [(op, width) for op in ops for width in ([None] if op == "spmv" else [None, 8, 64])]
+    functions = (
+        generated(op, *types, width=width).text.replace("@main", f"@{op}_{width}")
+        for op, width in cases
+    )
+    assemble("".join(functions), "sm_90a", tmp_path)
+
+
+def test_rows_that_are_not_whole_pieces(tmp_path):
+    cases = itertools.product(["spmm", "sddmm"], ["f32", "bf16"], [47, 100, 602])
+    functions = (
+        generated(op, element, element, width=width).text.replace("@main", f"@product_{at}")
+        for at, (op, element, width) in enumerate(cases)
+    )
+    assemble("".join(functions), "sm_90a", tmp_path)
 
 
 def test_epilogue(tmp_path, examples):

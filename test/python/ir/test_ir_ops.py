@@ -84,7 +84,7 @@ def products(op, a, b, c, x, y, number, workspace):
     op.gemm(dnmat_a=b, dnmat_b=b, dnmat_c=c, accumulate=True)
     op.spsm(spmat_a=a, b=b, x=c, triangle="upper", unit_diagonal=True)
     op.spsv(spmat_a=a, b=x, x=y, triangle="lower")
-    op.row_softmax(spmat=op.clone(source=a))
+    op.row_softmax(spmat=op.clone(source=op.freeze(source=a)))
     op.attention(pattern=a, queries=b, keys=b, values=b, out=c, scale=number, kernel="rows")
 
 

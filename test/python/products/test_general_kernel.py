@@ -1,36 +1,37 @@
-"""The runtime's general kernel, which takes what nothing else does."""
+"""The runtime's general kernel, which needs no plan."""
 
 import itertools
 
+import numpy as np
 import pytest
 from helpers import patterns
 from helpers.checks import LAYOUTS
-from helpers.products import MODES, OPS, Problem, Product, generated
+from helpers.products import MODES, OPS, Problem, generated
 
 pytestmark = pytest.mark.usefixtures("gpu")
 
 REAL = [(it, it) for it in ("f32", "f64", "f16", "bf16")] + [("f16", "f32"), ("bf16", "f32")]
-# These have no generated kernel, so a deterministic spmm runs the general one.
 OTHERS = [(it, it) for it in ("complex<f32>", "complex<f64>")] + [("i8", "i32"), ("i8", "f32")]
 
 
 def general(op, *types, **more):
-    if types in OTHERS:
-        return Product(op, *types, backend="auto", attributes="deterministic", **more)
     return generated(op, *types, kernel="general", **more)
 
 
 PRODUCTS = [
     *(general(op, *types) for op in OPS for types in REAL),
     *(general("spmm", *types) for types in [*OTHERS, ("i32", "i32")]),
+    *(general("sddmm", *types) for types in OTHERS[:2]),
 ]
 
 
 @pytest.mark.parametrize("product", PRODUCTS, ids=str)
 @pytest.mark.parametrize("index", ["i32", "i64"])
 def test_types(device, product, index):
-    for name, pattern in patterns.ALL.items():
-        Problem(product.but(index=index), device, pattern, name=name).check_scalars("general")
+    for (name, pattern), width in itertools.product(patterns.ALL.items(), (19, 48)):
+        Problem(product.but(index=index), device, pattern, width, name=name).check_scalars(
+            "general"
+        )
 
 
 @pytest.mark.parametrize("op", ["spmm", "sddmm"])
@@ -47,11 +48,20 @@ def test_modes(device, modes):
     Problem(product, device, patterns.ALL["unsorted hubs"]).check_scalars("general")
 
 
-def test_rows_that_start_and_end_anywhere_in_a_chunk(device):
+def test_rows_that_start_and_end_anywhere_in_a_stretch(device):
     lengths = [511, 1, 512, 513, 0, 255, 768, 1024, 5000, 0, 512]
     pattern = patterns.from_lengths(lengths, 6000)
-    for width in (1, 3, 40):
+    for width in (1, 3, 4, 40, 128, 260):
         Problem(general("spmm"), device, pattern, width).check_scalars("general")
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("op", OPS)
+def test_the_longest_stretches(device, op):
+    lengths = np.random.default_rng(0).zipf(1.7, 60_000).clip(max=20_000) - 1
+    pattern = patterns.from_lengths(lengths, 3000, tidy=False)
+    assert pattern.nnz > 1_200_000
+    Problem(general(op), device, pattern, 8).check_scalars("general")
 
 
 @pytest.mark.parametrize("op", OPS)

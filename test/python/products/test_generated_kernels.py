@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 from helpers import patterns
-from helpers.checks import LAYOUTS, compiled
+from helpers.checks import LAYOUTS, compiled, gpu_binaries
 from helpers.products import GENERATED, OPS, PLAIN, TRANSPOSE, Problem, Product, generated
 
 from sparse_gpu import Array, CompileError, DeviceError, Matrix
@@ -14,22 +14,26 @@ from sparse_gpu._core.elements import DTYPES
 
 HALVES = [("f16", "f16"), ("f16", "f32"), ("bf16", "bf16"), ("bf16", "f32")]
 TYPES = [("f32", "f32"), *HALVES, ("f64", "f64")]
+COMPLEX = [("complex<f32>",) * 2, ("complex<f64>",) * 2]
+EVERY_TYPE = [*TYPES, *COMPLEX, ("i8", "i32"), ("i8", "f32"), ("i32", "i32")]
 FAMILIES = {
-    ("spmm", "rows"): TYPES,
+    ("spmm", "rows"): EVERY_TYPE,
     ("spmm", "windows"): TYPES,
     ("spmm", "tiles"): TYPES,
-    ("sddmm", "rows"): TYPES,
+    ("sddmm", "rows"): TYPES + COMPLEX,
     ("sddmm", "tiles"): TYPES,
     ("sddmm", "windows"): TYPES[:1],
-    ("spmv", "rows"): TYPES,
-    ("spmv", "stream"): TYPES,
+    ("spmm", "tiles_mma64"): TYPES[:1],
+    ("sddmm", "tiles_mma"): TYPES[:-1],
+    ("spmv", "rows"): EVERY_TYPE,
+    ("spmv", "stream"): EVERY_TYPE,
 }
 # These need sorted, distinct columns and aligned, row-major operands.
-PICKY = ("windows", "tiles")
+PICKY = ("windows", "tiles", "tiles_mma", "tiles_mma64")
 
 
 def forced(op, family, types=("f16", "f16"), **more):
-    if op == "sddmm" and family in PICKY:
+    if op == "sddmm" and family in PICKY[:2]:
         more = {"width": 64 if family == "tiles" else 128} | more
     return generated(op, *types, kernel=family, **more)
 
@@ -100,17 +104,47 @@ def test_every_width(device, product, family):
     [
         *((op, "rows", "f32", n) for op in ("spmm", "sddmm") for n in (1, 7, 32, 128, 300)),
         *((op, "rows", "bf16", 256) for op in ("spmm", "sddmm")),
-        *(("spmm", family, "f32", n) for family in PICKY for n in (36, 128)),
-        *(("spmm", family, "f16", n) for family in PICKY for n in (8, 128, 264)),
+        *(("spmm", family, "f32", n) for family in PICKY[:2] for n in (36, 128)),
+        *(("spmm", family, "f16", n) for family in PICKY[:2] for n in (8, 128, 264)),
+        *(
+            ("spmm", f"tiles_mma{slice}", "f32", n)
+            for slice in (32, 128)
+            for n in (slice - 4, slice)
+        ),
+        ("spmm", "tiles_mma128", "f32", 260),
+        *(("sddmm", "tiles_mma", it, k) for it in ("f32", "f16") for k in (8, 104, 256)),
         *(("sddmm", "tiles", "f16", k) for k in (8, 40, 256)),
-        *(("sddmm", family, "f32", k) for family in PICKY for k in (100, 200, 256)),
+        *(("sddmm", family, "f32", k) for family in PICKY[:2] for k in (100, 200, 256)),
     ],
 )
 def test_static_widths(device, op, family, element, width):
     product = forced(op, family, (element, element), width=width, scalars=False)
-    layouts = ("row", "padded") if family in PICKY else ("row", "unaligned", "column")
+    layouts = ("row", "unaligned", "column") if family == "rows" else ("row", "padded")
     for name, layout in itertools.product(("hubs", "banded", "30% dense"), layouts):
         Problem(product, device, patterns.ALL[name], None, (layout, layout), name).check(family)
+
+
+@pytest.mark.parametrize("op", ["spmm", "sddmm"])
+@pytest.mark.parametrize(
+    ("element", "width"),
+    [
+        ("f32", 9),
+        ("f32", 41),
+        ("f32", 602),
+        ("bf16", 47),
+        ("f16", 100),
+        ("bf16", 602),
+        ("f64", 333),
+    ],
+)
+def test_rows_that_are_not_whole_pieces(device, op, element, width):
+    product = generated(op, element, element, width=width)
+    kernels = b"".join(gpu_binaries(product.text, "chip=sm_80", "assembly")).decode()
+    names = re.findall(rf"\.entry {op}_(rows_g\d+v\du\db\dk?)_", kernels)
+    assert names
+    for name in names:
+        product = forced(op, name, (element, element), width=width)
+        check_patterns(product, device, name, some("scattered", "hubs", "mostly empty rows"))
 
 
 @pytest.mark.large
@@ -121,6 +155,7 @@ def test_a_row_of_a_million_entries(device, product, family):
         product = product.but(width=8 if family == "tiles" else 68)
     problem = Problem(product, device, pattern, 8)
     on_tensor_cores = product.op == "spmm" and family in PICKY and product.operands != "f32"
+    on_tensor_cores |= family == "tiles_mma64"
     if device.kind == "cuda" and (on_tensor_cores or (product.op, family) == ("spmm", "tiles")):
         # These sum a row in few chains, whose rounding errors so long a row would show.
         with pytest.raises(DeviceError, match="does not suit"):
@@ -131,6 +166,8 @@ def test_a_row_of_a_million_entries(device, product, family):
 
 @families()
 def test_an_inf_or_nan_reaches_only_the_rows_that_use_it(device, product, family):
+    if product.operands.startswith("i"):
+        pytest.skip("integers are finite")
     for name in ("scattered", "mostly empty rows", "hubs", "banded", "10% dense"):
         problem = Problem(product, device, patterns.ALL[name], 64, name=name)
         b = problem.values[1]
@@ -181,7 +218,7 @@ def test_a_forced_family_refuses_what_it_cannot_take(device, product, family):
         Problem(product, device, tidy, 64, ("unaligned", "row")),
         Problem(product, device, tidy, 64, ("row", "unaligned")),
     ]
-    if product.op == "sddmm" and device.kind == "cuda":
+    if (product.op, family) == ("sddmm", "windows") and device.kind == "cuda":
         for k in (None, 264):
             with pytest.raises(CompileError, match="has no kernel"):
                 Problem(product.but(width=k), device, tidy, 64)
@@ -201,17 +238,18 @@ def test_a_forced_family_refuses_what_it_cannot_take(device, product, family):
 @pytest.mark.parametrize("element", ["f32", "bf16"])
 def test_auto(device, op, element):
     product = generated(op, element, element, backend="auto", width=64)
-    paths = GENERATED if (op, element) == ("sddmm", "bf16") else (*GENERATED, "cusparse_")
     for layout in ("row", "unaligned"):
-        check_patterns(product, device, paths, patterns.ALL, layouts=(layout, layout))
+        check_patterns(product, device, GENERATED, patterns.ALL, layouts=(layout, layout))
     problem = Problem(product, device, patterns.scattered())
-    problem.check(paths)
+    problem.check(GENERATED)
     assert re.fullmatch(rf"{op}: (host loops|\S+ \(.+\))", problem.notes[-1])
 
 
-def test_auto_uses_the_library_where_nothing_is_generated(device):
-    product = Product("spmm", "complex<f32>", "complex<f32>", backend="auto")
-    Problem(product, device, patterns.scattered()).check_scalars("cusparse_")
+@pytest.mark.parametrize("types", [COMPLEX[0], ("i8", "i32")], ids="-".join)
+def test_auto_needs_no_library(device, types):
+    product = Product("spmm", *types, backend="auto")
+    for layout in LAYOUTS:
+        check_patterns(product, device, GENERATED, some("scattered"), layouts=(layout, layout))
 
 
 @pytest.mark.parametrize(
@@ -334,3 +372,19 @@ def test_a_captured_plan_outlives_many_other_widths(streamed, mode):
     device.take_notes()
     problem.launch()
     assert not device.take_notes()
+
+
+@pytest.mark.parametrize(("op", "family"), [("spmm", "tiles_mma64"), ("sddmm", "tiles_mma")])
+def test_f32_on_tensor_cores(gpu, op, family):
+    """Equal terms whose tails are long, in the longest sums; and an Inf, which stays one."""
+    pattern = patterns.pruned(64, 64 * 256 if op == "spmm" else 64, 1)
+    problem = Problem(forced(op, family, TYPES[0]), gpu, pattern, 256 if op == "sddmm" else 64)
+    for number in 1 + 2**-10 - 2**-23, 0.7, 1.9999999, 1.0371:
+        for values in problem.values[:2]:
+            values[...] = number
+        problem.upload()
+        problem.check(family)
+    problem.values[1][0, 0] = np.inf
+    problem.upload()
+    result = problem.check(family)
+    assert np.isinf(result).sum() == 64 and not np.isnan(result).any()

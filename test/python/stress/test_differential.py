@@ -29,14 +29,14 @@ TYPES = {
     "dot": dots.TYPES,
 }
 KINDS = [(op, types) for op, pairs in TYPES.items() for types in pairs]
-SETTINGS = ("default", "tuned", "library")
+SETTINGS = ("default", "tuned", "library", "planned")
 SEEDS = range(int(os.environ.get("SPARSE_GPU_TEST_CASES", len(KINDS))))
 
 pytestmark = [pytest.mark.large, pytest.mark.usefixtures("silence")]
 
 
 def choose(seed):
-    """Three rounds of the kinds give each of them every setting that it has."""
+    """Four rounds of the kinds give each of them every setting that it has."""
     turn, position = divmod(seed, len(KINDS))
     (op, types), setting = KINDS[position], SETTINGS[(turn + position) % len(SETTINGS)]
     only_our_dot = op == "dot" and (types in HALVES[1::2] or types[0].startswith("f8"))
@@ -52,6 +52,11 @@ def name(seed):
 @pytest.fixture(scope="module")
 def tuner(device):
     return sparse_gpu.Device(device.kind, tune=True, explain=True)
+
+
+@pytest.fixture(scope="module")
+def usual(device):
+    return sparse_gpu.Device(device.kind, explain=True)
 
 
 class Refused(Exception):
@@ -74,9 +79,9 @@ def refusable(function, device, backend):
 
 
 @pytest.mark.parametrize("seed", SEEDS, ids=name)
-def test_a_random_program(device, tuner, seed):
+def test_a_random_program(device, usual, tuner, seed):
     op, types, setting = choose(seed)
-    device = tuner if setting == "tuned" else device
+    device = {"default": usual, "tuned": tuner}.get(setting, device)
     backend = "library" if setting == "library" else "auto"
     rng = np.random.default_rng(seed)
     call = CALLS[op](rng, op, types, device, backend)

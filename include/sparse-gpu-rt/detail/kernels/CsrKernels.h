@@ -12,7 +12,8 @@ struct Slicing {
   /// The lanes of a group, which works on one item.
   int32_t lanes;
   /// A lane holds `vectors` pieces of a dense row, of `width` elements each.
-  /// Width 1 takes any strides; any other, rows that are aligned to 16 bytes.
+  /// A piece is 16 bytes, one element, or `narrowBytes`, and aligned to its
+  /// size.
   int32_t vectors, width;
   /// The entries that a group has in flight.
   int32_t inFlight;
@@ -22,7 +23,12 @@ struct Slicing {
   /// Whether the kernel assumes that the dense rows are whole slices.
   int32_t exact = 0;
   int32_t sharedBytes = 0;
+  /// If not 0, the kernel is for contiguous rows that have no wider pieces.
+  int32_t narrowBytes = 0;
+  /// Whether it waits by itself for the stream's previous kernel.
+  int32_t waits = 0;
 
+  bool takesStrides() const { return width == 1 && narrowBytes == 0; }
   int32_t groups() const { return threads / lanes; }
   /// The elements of a dense row that a group holds at a time.
   int32_t slice() const { return lanesAcross * vectors * width; }
@@ -33,7 +39,9 @@ struct Slicing {
     return "_g" + to_string(lanes) + "v" + to_string(vectors) + "u" +
            to_string(inFlight) +
            (threads > 256 ? "t" + to_string(threads) : "") +
-           (width == 1 ? "e1" : "");
+           (narrowBytes  ? "b" + to_string(narrowBytes)
+            : width == 1 ? "e1"
+                         : "");
   }
 };
 
@@ -117,6 +125,23 @@ struct WindowArguments {
   typename T::Address entries;
 
   auto members() { return std::tie(starts, entries); }
+};
+
+/// The rows and columns of a tile for tensor cores, and the pitch of its rows
+/// in shared memory.
+inline constexpr int tileSize = 64, tilePitch = 72;
+/// A step of a row of tiles is two words: its first entry; and its tile's
+/// column, with the number of its entries above these bits. Spare steps follow
+/// the last.
+inline constexpr int tileColumnBits = 20, spareTileSteps = 4;
+
+/// A matrix's entries, in the order of its tiles.
+template <typename T>
+struct TileArguments {
+  /// For each, where its value is; and in 16 bits, its place in the tile.
+  typename T::Address positions, places;
+
+  auto members() { return std::tie(positions, places); }
 };
 
 /// What the host's function for a fused product takes.

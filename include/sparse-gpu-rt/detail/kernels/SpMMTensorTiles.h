@@ -11,10 +11,6 @@ namespace sgpu {
 /// `length` steps of one block of rows, and `inFlight` counts a lane's entries.
 struct SpMMTensorTiles {
   static constexpr const char *id = "spmm.tensor_tiles";
-  /// A tile is square. Its rows are padded in shared memory.
-  static constexpr int tileSize = 64, tilePitch = 72, tileColumnBits = 20;
-  /// Steps that the kernel reads past the last one.
-  static constexpr int spareSteps = 4;
 
   struct Shape : Slicing {
     std::string name() const { return "tiles_mma" + std::to_string(slice()); }
@@ -24,13 +20,10 @@ struct SpMMTensorTiles {
   struct Arguments {
     CsrArguments<T> csr;
     SplitArguments<T> split;
-    /// Two words for each step: its first entry; and its tile's column, with
-    /// the number of its entries above `tileColumnBits`.
-    typename T::Address starts;
-    /// For each entry, where its value is; and in 16 bits, its place in a tile.
-    typename T::Address entries, masks;
+    typename T::Address steps;
+    TileArguments<T> tiles;
 
-    auto members() { return std::tie(csr, split, starts, entries, masks); }
+    auto members() { return std::tie(csr, split, steps, tiles); }
   };
 };
 

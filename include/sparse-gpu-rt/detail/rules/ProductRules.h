@@ -52,10 +52,10 @@ inline constexpr std::array<TypeRule, 11> typeRules = {{
     {SGPU_F16, SGPU_F32, {Both, Both, Both, None}},
     {SGPU_BF16, SGPU_BF16, {Both, Both, Both, None}},
     {SGPU_BF16, SGPU_F32, {Both, Both, Both, None}},
-    {SGPU_COMPLEX_F32, SGPU_COMPLEX_F32, {Library, Library, Library, Library}},
-    {SGPU_COMPLEX_F64, SGPU_COMPLEX_F64, {Library, Library, Library, Library}},
-    {SGPU_I8, SGPU_I32, {Library, Library, None, None}},
-    {SGPU_I8, SGPU_F32, {Library, Library, None, None}},
+    {SGPU_COMPLEX_F32, SGPU_COMPLEX_F32, {Both, Both, Both, Library}},
+    {SGPU_COMPLEX_F64, SGPU_COMPLEX_F64, {Both, Both, Both, Library}},
+    {SGPU_I8, SGPU_I32, {Both, Both, None, None}},
+    {SGPU_I8, SGPU_F32, {Both, Both, None, None}},
     {SGPU_I32, SGPU_I32, {Generated, Generated, None, None}},
 }};
 

@@ -7,7 +7,7 @@
 namespace sgpu {
 
 template <typename Target>
-class FormatsOn final : public Formats {
+class FormatsOn : public Formats {
 public:
   explicit FormatsOn(Target target) : target(target) {}
 
@@ -63,8 +63,6 @@ public:
     }
     return first;
   }
-
-  Structure inspect(const SgpuCsr &csr) override { return target.inspect(csr); }
 
   bool hasPadding(const SgpuSparse &matrix) override {
     SgpuSparse m = matrix;
@@ -132,8 +130,16 @@ public:
     });
     if (target.findFirst(csr.nnz, [=] SGPU_ON_DEVICE(int64_t i) {
           return positions[i] != i;
-        }) >= 0)
-      result.positions = std::move(sorted.entries);
+        }) < 0)
+      return result;
+    // The members of a batch may lie further apart than an index can count.
+    SgpuType type = result.positionType =
+        matrix.batchCount == 1 ? index : SGPU_I64;
+    result.positions = Buffer(target.device, csr.nnz, type);
+    target.forEach(csr.nnz,
+                   [=, to = result.positions.get()] SGPU_ON_DEVICE(int64_t i) {
+                     storeIndex(to, type, i, positions[i]);
+                   });
     return result;
   }
 
@@ -194,13 +200,24 @@ public:
     });
   }
 
-  void moveValues(SgpuType type, int64_t count, void *to,
-                  const int64_t *toPositions, const void *from,
-                  const int64_t *fromPositions, bool conjugate) override {
+  void gather(const Flattened &pattern, void *to, const void *from,
+              bool conjugates) override {
+    moveValues(pattern, to, from, /*scatters=*/false, conjugates);
+  }
+  void scatter(const Flattened &pattern, void *to, const void *from) override {
+    moveValues(pattern, to, from, /*scatters=*/true, /*conjugates=*/false);
+  }
+  /// Public, as nvcc asks of a method with a kernel in it.
+  void moveValues(const Flattened &pattern, void *to, const void *from,
+                  bool scatters, bool conjugates) {
+    SgpuType type = pattern.csr.valueType;
     Elements<Target> out{to, type}, in{const_cast<void *>(from), type};
-    target.forEach(count, [=] SGPU_ON_DEVICE(int64_t i) {
-      out.store(toPositions ? toPositions[i] : i,
-                in.load(fromPositions ? fromPositions[i] : i, conjugate));
+    SgpuIndices positions = {pattern.positions.get(), pattern.positionType, 1,
+                             0};
+    target.forEach(pattern.csr.nnz, [=] SGPU_ON_DEVICE(int64_t i) {
+      int64_t other = positions.data ? loadIndex(positions, 0, i) : i;
+      out.store(scatters ? other : i,
+                in.load(scatters ? i : other, conjugates));
     });
   }
 

@@ -28,6 +28,14 @@ SgpuSparse sgpu::toSparse(const SgpuCsr &csr) {
   return matrix;
 }
 
+SgpuCsr sgpu::borrowCsr(const SgpuSparse &m) {
+  SgpuCsr csr = {m.valueType, m.storage.indexType, m.rows,       m.cols,
+                 m.nnz,       m.outer.data,        m.inner.data, nullptr};
+  if (m.storage.format == SGPU_CSC)
+    std::swap(csr.rows, csr.cols);
+  return csr;
+}
+
 int64_t sgpu::countOuter(const SgpuSparse &matrix) {
   SgpuFormat format = matrix.storage.format;
   if (!hasOffsets(format))
@@ -95,8 +103,11 @@ Number sgpu::toNumber(const void *scalar, SgpuType element) {
                                                             : read(0.0F);
 }
 
-static int64_t download(Device &device, const SgpuIndices &array,
-                        const Fault &fault) {
+int64_t sgpu::downloadIndex(Device &device, const SgpuSparse &matrix,
+                            const Fault &fault) {
+  const SgpuIndices &array =
+      fault.kind == Fault::Offset || fault.kind == Fault::Row ? matrix.outer
+                                                              : matrix.inner;
   const void *address =
       advance(array.data,
               fault.member * array.batchStride + fault.position * array.stride,
@@ -109,34 +120,35 @@ static int64_t download(Device &device, const SgpuIndices &array,
                                 : withIndexType(array.type, read);
 }
 
-void sgpu::validate(Device &device, const SgpuSparse &matrix, const char *name,
-                    bool canonical) {
-  std::optional<Fault> fault = formatsOn(device)->findFault(matrix, canonical);
-  if (!fault)
-    return;
+std::string sgpu::describeFault(const SgpuSparse &matrix, const char *name,
+                                const Fault &fault, int64_t index) {
   const SgpuStorage &storage = matrix.storage;
   bool blocks = hasBlocks(storage.format);
-  std::string where = concat(" ", fault->position, " of ",
+  std::string where = concat(" ", fault.position, " of ",
                              sharesPattern(matrix) || matrix.stacked
                                  ? ""
-                                 : concat("matrix ", fault->member, " of "),
+                                 : concat("matrix ", fault.member, " of "),
                              name);
-  if (fault->kind == Fault::Offset)
-    refuse("offset", where, " is ", download(device, matrix.outer, *fault),
-           ", but the offsets must ascend from ", matrix.indexBase, " to ",
-           matrix.indexBase == 1 ? "one more than " : "", "the number of ",
-           blocks ? "blocks, " : "entries, ", matrix.nnz);
+  if (fault.kind == Fault::Offset)
+    return concat(
+        "offset", where, " is ", index, ", but the offsets must ascend from ",
+        matrix.indexBase, " to ", matrix.indexBase == 1 ? "one more than " : "",
+        "the number of ", blocks ? "blocks, " : "entries, ", matrix.nnz);
   where.insert(0, blocks ? "block" : "entry");
-  if (fault->kind == Fault::Order)
-    refuse(where, " is repeated or out of order");
+  if (fault.kind == Fault::Order)
+    return concat(where, " is repeated or out of order");
 
-  bool row = fault->kind == Fault::Row || storage.format == SGPU_CSC;
+  bool row = fault.kind == Fault::Row || storage.format == SGPU_CSC;
   std::string unit = concat(blocks ? "block " : "", row ? "row" : "column");
-  refuse(where, " is in ", unit, " ",
-         download(device,
-                  fault->kind == Fault::Row ? matrix.outer : matrix.inner,
-                  *fault),
-         ", but ", name, " has ",
-         row ? matrix.rows : matrix.cols / storage.blockCols, " ", unit, "s",
-         matrix.indexBase == 1 ? ", counted from 1" : "");
+  return concat(where, " is in ", unit, " ", index, ", but ", name, " has ",
+                row ? matrix.rows : matrix.cols / storage.blockCols, " ", unit,
+                "s", matrix.indexBase == 1 ? ", counted from 1" : "");
+}
+
+void sgpu::validate(Device &device, const SgpuSparse &matrix, const char *name,
+                    bool canonical) {
+  if (std::optional<Fault> fault =
+          formatsOn(device)->findFault(matrix, canonical))
+    refuse(describeFault(matrix, name, *fault,
+                         downloadIndex(device, matrix, *fault)));
 }

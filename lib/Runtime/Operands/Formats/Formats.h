@@ -8,6 +8,8 @@
 
 #include "Runtime/Operands/Matrices.h"
 
+#include <atomic>
+
 namespace sgpu {
 
 /// An element of any type, exactly.
@@ -40,8 +42,9 @@ struct Flattened {
   /// The pattern, without values.
   SgpuCsr csr{};
   Buffer offsets, columns;
-  /// Where each entry's value is, as int64_t. Empty if all are in their places.
+  /// Where each entry's value is. Empty if all are in their places.
   Buffer positions;
+  SgpuType positionType = SGPU_I64;
 };
 
 /// The first wrong index of a matrix.
@@ -52,6 +55,29 @@ struct Fault {
   int64_t member, position;
 };
 
+/// What one pass over CSR indices finds.
+struct Findings {
+  Structure structure;
+  /// Unless that is valid: the first wrong index, and its value.
+  Fault fault{};
+  int64_t badIndex = 0;
+};
+
+/// Such a pass, which may still be running. Any thread may ask.
+class Inspection {
+public:
+  virtual ~Inspection() = default;
+
+  virtual std::optional<Findings> poll() = 0;
+  virtual Findings await() = 0;
+  /// While it runs: a word that tells the device's next kernels whether an
+  /// index is bad, or null if they cannot have one.
+  virtual const int32_t *getVerdict(Device &device) const = 0;
+
+  /// Whether a call has gone ahead, and its caller has yet to hear of a fault.
+  std::atomic<bool> isOwed = false;
+};
+
 /// The algorithms on formats, as one device runs them.
 class Formats {
 public:
@@ -60,8 +86,11 @@ public:
   virtual std::optional<Fault> findFault(const SgpuSparse &matrix,
                                          bool canonical) = 0;
 
-  /// Waits for the device. A fault is found, but not located.
-  virtual Structure inspect(const SgpuCsr &csr) = 0;
+  /// If `offsets` and `columns` are not null, they are first copied to the
+  /// matrix's own.
+  virtual std::shared_ptr<Inspection> startInspection(const SgpuCsr &csr,
+                                                      const void *offsets,
+                                                      const void *columns) = 0;
 
   // The rest take only matrices that have no fault.
 
@@ -80,10 +109,13 @@ public:
                                 const SgpuStorage &storage) = 0;
   virtual void toDense(const Term &term, const Dense &dense) = 0;
 
-  /// to[toPositions[i]] = from[fromPositions[i]], where null positions are i.
-  virtual void moveValues(SgpuType type, int64_t count, void *to,
-                          const int64_t *toPositions, const void *from,
-                          const int64_t *fromPositions, bool conjugate) = 0;
+  /// to[i] = from[pattern.positions[i]]. There may be no positions only if it
+  /// `conjugates`.
+  virtual void gather(const Flattened &pattern, void *to, const void *from,
+                      bool conjugates) = 0;
+  /// to[pattern.positions[i]] = from[i]
+  virtual void scatter(const Flattened &pattern, void *to,
+                       const void *from) = 0;
   /// Between any two layouts and element types.
   virtual void copyDense(const DenseBatch &to, const DenseBatch &from,
                          bool conjugate = false) = 0;
@@ -123,6 +155,14 @@ inline bool hasPlainIndices(const SgpuSparse &matrix) {
   return isPlain(matrix.outer) && isPlain(matrix.inner);
 }
 
+/// Whether the arrays are CSR as they are; those of CSC, of the transpose.
+inline bool canBorrow(const SgpuSparse &m) {
+  return (m.storage.format == SGPU_CSR || m.storage.format == SGPU_CSC) &&
+         m.indexBase == 0 && hasPlainIndices(m) && sharesPattern(m);
+}
+/// That pattern, without values.
+SgpuCsr borrowCsr(const SgpuSparse &m);
+
 /// What cuSPARSE's algorithms for blocks depend on in a matrix's indices.
 struct BlockTraits {
   bool padded = false;
@@ -133,7 +173,13 @@ struct BlockTraits {
 /// One matrix of a batch that is not stacked.
 SgpuSparse getMember(const SgpuSparse &batch, int64_t member);
 
-/// Fails for the first fault, in words.
+/// The index that is at fault.
+int64_t downloadIndex(Device &device, const SgpuSparse &matrix,
+                      const Fault &fault);
+/// The fault in words. It reads none of the arrays.
+std::string describeFault(const SgpuSparse &matrix, const char *name,
+                          const Fault &fault, int64_t index);
+/// Fails for the first fault.
 void validate(Device &device, const SgpuSparse &matrix, const char *name,
               bool canonical = false);
 

@@ -68,12 +68,44 @@ struct HostTarget {
     return count == 0 ? 0 : numbers[count - 1];
   }
 
-  static Structure inspect(const SgpuCsr &csr) {
-    return withIndexType(csr.indexType, [&](auto index) {
+  Device &device;
+};
+
+struct EndedInspection final : Inspection {
+  std::optional<Findings> poll() override { return findings; }
+  Findings await() override { return findings; }
+  const int32_t *getVerdict(Device &) const override { return nullptr; }
+
+  Findings findings;
+};
+
+class HostFormats final : public FormatsOn<HostTarget> {
+public:
+  explicit HostFormats(Device &device) : FormatsOn({device}), device(device) {}
+
+  std::shared_ptr<Inspection> startInspection(const SgpuCsr &csr,
+                                              const void *offsets,
+                                              const void *columns) override {
+    if (offsets) {
+      device.copy(csr.offsets, offsets,
+                  (csr.rows + 1) * bytesOf(csr.indexType));
+      device.copy(csr.columns, columns, csr.nnz * bytesOf(csr.indexType));
+    }
+    auto inspection = std::make_shared<EndedInspection>();
+    Findings &found = inspection->findings;
+    found.structure = withIndexType(csr.indexType, [&](auto index) {
       return inspectIndices<decltype(index)>(csr);
     });
+    SgpuSparse matrix = toSparse(csr);
+    if (auto fault =
+            found.structure.valid ? std::nullopt : findFault(matrix, false)) {
+      found.fault = *fault;
+      found.badIndex = downloadIndex(device, matrix, *fault);
+    }
+    return inspection;
   }
 
+private:
   Device &device;
 };
 } // namespace
@@ -82,5 +114,5 @@ std::unique_ptr<Formats> sgpu::formatsOn(Device &device) {
   if constexpr (withCuda)
     if (auto *cuda = device.cuda())
       return gpu::makeFormats(*cuda);
-  return std::make_unique<FormatsOn<HostTarget>>(HostTarget{device});
+  return std::make_unique<HostFormats>(device);
 }

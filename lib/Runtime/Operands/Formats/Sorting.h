@@ -9,8 +9,6 @@
 //                                 stable; of buffers of int64_t, keys <= limit
 //   accumulate(count, numbers)    running sums in place; returns the total
 //
-// It also has `inspect(csr)`, in the way that is fastest there.
-//
 //===----------------------------------------------------------------------===//
 
 #pragma once

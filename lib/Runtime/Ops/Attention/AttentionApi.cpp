@@ -30,6 +30,7 @@ SgpuStatus sgpuRowSoftmax(SgpuContext *context, SgpuSpMat *matrix) {
   return guard(context, [&](Device &device) {
     const SgpuSparse &arrays = use(device, matrix, "the matrix").arrays;
     require(checkSoftmax(arrays.valueType));
+    matrix->refuseFrozen("the matrix");
     checkValuesApart(arrays);
     SparseOperand sparse(device, *matrix, SGPU_NON_TRANSPOSE, "the matrix");
     if (sparse.view.pattern.csr.nnz == 0)

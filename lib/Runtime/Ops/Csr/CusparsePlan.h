@@ -10,11 +10,10 @@
 #include "ProductPlan.h"
 #include "Runtime/CUDA/Cusparse.h"
 #include "Staging.h"
-#include "Subject.h"
 
 namespace sgpu::gpu {
 
-/// Hands the operands straight to cuSPARSE. The matrix has no mode.
+/// Hands the operands straight to cuSPARSE.
 /// Preprocessing ties one buffer to a descriptor, so each plan has its own.
 ///
 /// `invoke(function, handle, call, matrix, last)` points the dense descriptors
@@ -88,25 +87,20 @@ inline constexpr auto asStored = CUSPARSE_OPERATION_NON_TRANSPOSE;
 /// algorithm shares a row among `chains` running sums, or more.
 template <typename Make>
 std::unique_ptr<ProductPlan> prepareRows(CudaDevice &device,
-                                         const ProductCall &given,
+                                         const ProductCall &call,
                                          int64_t chains, Make make) {
-  requireLibrarySize(given.csr);
-  return planOnSubject(
-      device, given,
-      [&](const ProductCall &call) -> std::unique_ptr<ProductPlan> {
-        const Dense &out = call.second;
-        // Repeats can give a row more entries than there are columns.
-        int64_t longest =
-            std::min(chains * longestChain(call.first.type), call.csr.cols);
-        // It may add up in a 16-bit C, and spreads an Inf over a column-major
-        // one.
-        if (call.structure.longestRow <= longest && bytesOf(out.type) > 2 &&
-            (out.rowMajor || call.product == Product::SpMV))
-          return make(call);
-        std::unique_ptr<Adapter> folding = cutRows(device, call, longest);
-        folding->inner = make(folding->substitute(call));
-        return folding;
-      });
+  requireLibrarySize(call.csr);
+  const Dense &out = call.second;
+  // Repeats can give a row more entries than there are columns.
+  int64_t longest =
+      std::min(chains * longestChain(call.first.type), call.csr.cols);
+  // It may add up in a 16-bit C, and spreads an Inf over a column-major one.
+  if (call.structure.longestRow <= longest && bytesOf(out.type) > 2 &&
+      (out.rowMajor || call.product == Product::SpMV))
+    return make(call);
+  std::unique_ptr<Adapter> folding = cutRows(device, call, longest);
+  folding->inner = make(folding->substitute(call));
+  return folding;
 }
 
 /// One of cuSPARSE's algorithms for a product.

@@ -2,32 +2,39 @@
 
 #pragma once
 
+#include "ProductPlan.h"
 #include "Runtime/WorkLists/ListFamily.h"
-#include "Subject.h"
 
 namespace sgpu::gpu {
 
 using SharedList = std::shared_ptr<const WorkList>;
 
+/// A pattern's work lists in use, by their context, the function that built
+/// each and its arguments. Calls with other widths or layouts often want the
+/// same.
+using SharedLists =
+    std::map<std::vector<intptr_t>, std::weak_ptr<const WorkList>>;
+
 /// What a family's `analyse` is given.
 struct Analysis {
   CudaDevice &device;
   const ProductProblem &problem;
-  Subject &subject;
+  const SgpuCsr &csr;
+  SharedLists &lists;
   Cutting cutting;
 
   /// The list of `build(device, pattern, sizes...)`, or null if that gives
   /// none. It is built only if no other plan of the matrix has it.
   template <typename Build, typename... Sizes>
   SharedList share(Build *build, Sizes... sizes) const {
-    std::vector<intptr_t> key = {reinterpret_cast<intptr_t>(build),
+    std::vector<intptr_t> key = {reinterpret_cast<intptr_t>(&device),
+                                 reinterpret_cast<intptr_t>(build),
                                  static_cast<intptr_t>(sizes)...};
-    SharedList list = subject.lists[key].lock();
+    SharedList list = lists[key].lock();
     if (!list)
       if (std::optional<WorkList> made =
-              build(device, Pattern::of(subject.csr), sizes...))
-        subject.lists[key] = list =
-            std::make_shared<const WorkList>(std::move(*made));
+              build(device, Pattern::of(csr), sizes...))
+        lists[key] = list = std::make_shared<const WorkList>(std::move(*made));
     return list;
   }
 
@@ -38,10 +45,9 @@ struct Analysis {
   }
   /// The bytes of one slice of a row of partial sums.
   int64_t sumBytes(const Slicing &shape) const {
-    return shape.slice() * bytesOf(computeTypeOf(problem.first.type));
+    return shape.slice() * bytesOf(computeTypeOf(problem.output));
   }
   int64_t matrixBytes() const {
-    const SgpuCsr &csr = subject.csr;
     return (csr.rows + csr.nnz) * bytesOf(csr.indexType) +
            csr.nnz * bytesOf(csr.valueType);
   }
@@ -49,7 +55,7 @@ struct Analysis {
   /// all as the cutting says. One of them adds up the parts, so more than eight
   /// do not pay; and the parts take memory.
   int32_t countParts(const Slicing &shape, int32_t height) const {
-    int64_t tiles = (subject.csr.rows + height - 1) / height * slices(shape);
+    int64_t tiles = (csr.rows + height - 1) / height * slices(shape);
     int64_t affordable =
         matrixBytes() * 9 / 10 / (tiles * height * sumBytes(shape));
     return static_cast<int32_t>(std::clamp<int64_t>(
@@ -57,32 +63,35 @@ struct Analysis {
   }
 };
 
-/// One launch of a generated kernel, after any gather of the values.
+/// One launch of a generated kernel.
 template <typename Arguments>
 class KernelPlan final : public ProductPlan {
 public:
-  KernelPlan(std::shared_ptr<const Subject> subject, int32_t variant,
-             LaunchShape launch, Work work, Arguments arguments)
-      : subject(std::move(subject)), variant(variant), launch(launch),
+  KernelPlan(int32_t variant, const Slicing &shape, LaunchShape launch,
+             Work work, Arguments arguments)
+      : variant(variant), waits(shape.waits), launch(launch),
         work(std::move(work)), arguments(arguments) {}
 
   void run(CudaDevice &device, const ProductCall &call) override {
-    subject->gather(device, call);
-    arguments.csr =
-        work.csr(subject->transposition ? subject->csr : call.csr, call.first,
-                 call.secondByRows(), call.alpha, call.beta);
+    arguments.csr = work.csr(call.csr, call.first, call.secondByRows(),
+                             call.alpha, call.beta);
     parameters.start(arguments)
         .add(&call.firstColumn)
         .add(call.strategy.words, call.strategy.numWords);
-    device.launch(call.strategy.variants[variant].kernel, launch,
-                  parameters.data());
+    // The kernel reads its plan before it waits, so the first launch must come
+    // after the analysis. An epilogue's loads may move above the wait too.
+    LaunchOptions options;
+    options.startsEarly = std::exchange(hasRun, true) && waits &&
+                          call.strategy.numWords == 0 && tweak("EARLY", 1);
+    launchKernel(device.stream, call.strategy.variants[variant].kernel, launch,
+                 options, parameters.data());
   }
 
-  int64_t bytes() const override { return work.bytes() + subject->bytes(); }
+  int64_t bytes() const override { return work.bytes(); }
 
 private:
-  std::shared_ptr<const Subject> subject;
   int32_t variant;
+  bool waits, hasRun = false;
   LaunchShape launch;
   Work work;
   Arguments arguments;
@@ -112,8 +121,8 @@ public:
                                     const Variant<Shape> &variant,
                                     Cutting cutting) const final {
     const Shape &shape = variant.shape;
-    std::shared_ptr<Subject> subject = Subject::of(device, call);
-    Analysis analysis = {device, problem, *subject, cutting};
+    Analysis analysis = {device, problem, call.csr,
+                         call.kept->get<SharedLists>(), cutting};
     SharedList list = analyse(shape, analysis);
     if (!list)
       return nullptr;
@@ -128,8 +137,8 @@ public:
         {list->blocks, slices, 1}, {shape.threads, 1, 1}, shape.sharedBytes};
     Work work(device, std::move(list), slices, partialBytes);
     Arguments own = arguments(work);
-    return std::make_unique<KernelPlan<Arguments>>(
-        std::move(subject), variant.index, launch, std::move(work), own);
+    return std::make_unique<KernelPlan<Arguments>>(variant.index, shape, launch,
+                                                   std::move(work), own);
   }
 
 protected:

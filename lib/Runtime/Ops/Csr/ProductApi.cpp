@@ -2,7 +2,6 @@
 
 #include "ProductCall.h"
 #include "Runtime/Operands/Batches.h"
-#include "Runtime/Operands/SparseOperand.h"
 #include "sparse-gpu-rt/detail/kernels/CsrKernels.h"
 
 using namespace sgpu;
@@ -39,18 +38,18 @@ void ProductRequest::run(Device &device, ProductCall call, SgpuSpMat &matrix,
                          SgpuMode mode, const DenseBatch &first,
                          const DenseBatch &second, int64_t count) const {
   bool sampled = call.isSampled(), runs = call.step == SGPU_STEP_RUN;
-  // The host's fused products take no mode.
-  bool plain = mode != SGPU_NON_TRANSPOSE &&
-               (call.strategy.hostLoops || matrix.arrays.nnz == 0);
   if (call.strategy.numWords > 0 && !sharesPattern(matrix.arrays))
     fail(SGPU_UNSUPPORTED,
          "an epilogue with inputs cannot take a batch of several patterns");
-  SparseOperand sparse(device, matrix, mode, sampled ? "C" : "A", plain);
+  SparseOperand sparse(device, matrix, mode, sampled ? "C" : "A",
+                       call.mayPlanLater(device.flags)
+                           ? SparseOperand::UncheckedRows
+                           : SparseOperand::Rows);
   call.kept = &sparse.view.kept;
-  call.structure = sparse.view.structure;
-  call.sparseMode = sparse.mode;
+  call.operand = &sparse;
+  Scratch gathered;
   auto runOne = [&](int64_t member, const Dense &x, const Dense &y) {
-    call.csr = sparse.load(member);
+    call.csr = sparse.load(member, &gathered);
     call.first = x;
     call.second = y;
     Dense out = call.output();

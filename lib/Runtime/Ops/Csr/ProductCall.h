@@ -2,12 +2,12 @@
 
 #pragma once
 
-#include "Runtime/Operands/CsrView.h"
+#include "Runtime/Operands/SparseOperand.h"
 #include "Runtime/Planning/Family.h"
 
 namespace sgpu {
 
-/// One product on one matrix. The dense operands' modes are already applied.
+/// One product on one matrix. All modes are already applied.
 struct ProductCall {
   Product product;
   SgpuStrategy strategy;
@@ -17,20 +17,36 @@ struct ProductCall {
   const SgpuSparse *blocks;
   /// Where the pattern's plans are.
   Keeper *kept;
-  SgpuMode sparseMode;
+  /// Null for blocks.
+  SparseOperand *operand;
   /// The two dense operands, in the order of A, B, C.
   Dense first, second;
   bool conjugateFirst;
   /// Where the dense operands start, if they are slices.
   int64_t firstColumn;
   Scalar alpha, beta;
+  /// Known only to a call that gets a plan. Others may have a `verdict`.
   Structure structure;
+  const int32_t *verdict;
   SgpuStep step;
   std::optional<SgpuWorkspace> workspace;
 
   /// Whether the result is the sparse matrix's values.
   bool isSampled() const { return product == Product::SDDMM; }
   Dense output() const { return isSampled() ? valuesOf(csr) : second; }
+  bool readsOutput() const { return beta.bytes != Scalar().bytes; }
+  bool asksForLibrary() const {
+    return strategy.backend == SGPU_BACKEND_LIBRARY ||
+           strategy.spmmAlg != SGPU_SPMM_DEFAULT;
+  }
+  /// Whether the general kernel may run it until a plan has paid, under these
+  /// flags of the context.
+  bool mayPlanLater(uint32_t flags) const {
+    return strategy.backend == SGPU_BACKEND_AUTO && !asksForLibrary() &&
+           strategy.numVariants > 0 && !strategy.kernel &&
+           !strategy.deterministic &&
+           !(flags & (SGPU_CONTEXT_TUNE | SGPU_CONTEXT_PLAN_AT_ONCE));
+  }
   /// The second operand as kernels see it, with as many columns as the first.
   Dense secondByRows() const {
     return isSampled() ? second.transposed() : second;
@@ -65,12 +81,14 @@ int64_t multiply(Device &device, const ProductCall &call,
 
 namespace gpu {
 struct ProductProblem;
+class GeneralProduct;
 using ProductFamily = Family<ProductCall, ProductProblem>;
 using ProductFamilies = Families<ProductCall, ProductProblem>;
 
-/// Runs a call on its plan, which the first time is chosen from an op's list.
+/// Runs a call on its plan, which is chosen from an op's list. That has the
+/// op's `general` kernel, which runs the calls before there is a plan.
 int64_t multiply(CudaDevice &device, const ProductCall &call,
-                 ProductFamilies (*list)());
+                 ProductFamilies (*list)(), const GeneralProduct &general);
 } // namespace gpu
 
 } // namespace sgpu

@@ -23,9 +23,41 @@ public:
   std::unique_ptr<ProductPlan> inner;
 };
 
-/// The runtime's own kernel for every type, size and layout. It is
-/// deterministic and accurate, but not tuned.
-extern const ProductFamily &generalProduct;
+/// A plan that holds nothing.
+class DirectPlan : public ProductPlan {
+public:
+  using Run = void (*)(CudaDevice &, const ProductCall &);
+  explicit DirectPlan(Run kernel) : kernel(kernel) {}
+
+  void run(CudaDevice &device, const ProductCall &call) override {
+    kernel(device, call);
+  }
+  int64_t bytes() const override { return 0; }
+
+private:
+  Run kernel;
+};
+
+/// The runtime's own kernel of an op, which is deterministic and accurate.
+class GeneralProduct final : public ProductAlgorithm {
+public:
+  constexpr explicit GeneralProduct(DirectPlan::Run run) noexcept
+      : ProductAlgorithm(SGPU_BACKEND_GENERATED, generalKernel), run(run) {}
+
+  bool suits(const ProductProblem &problem) const override {
+    return !problem.strategy.fused &&
+           problem.strategy.spmmAlg == SGPU_SPMM_DEFAULT;
+  }
+  double cost(const ProductProblem &) const override {
+    return ProductProblem::generalCost;
+  }
+  std::unique_ptr<ProductPlan> plan(CudaDevice &,
+                                    const ProductCall &) const override {
+    return std::make_unique<DirectPlan>(run);
+  }
+
+  DirectPlan::Run run;
+};
 
 // The inner plan of these two adapters writes plain row-major sums, in the
 // compute type and with no alpha or beta. A kernel of ours makes the result of

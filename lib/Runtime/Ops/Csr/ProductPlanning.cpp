@@ -1,9 +1,10 @@
 //===- ProductPlanning.cpp - Finding and running a product's plan ---------===//
 
+#include "Layouts.h"
+#include "ProductPlan.h"
 #include "Runtime/CUDA/Cusparse.h"
 #include "Runtime/Planning/PlanCache.h"
 #include "Runtime/Planning/Selection.h"
-#include "Subject.h"
 
 using namespace sgpu;
 using namespace sgpu::gpu;
@@ -11,8 +12,8 @@ using namespace sgpu::gpu;
 static PlanKey getPlanKey(const ProductCall &call) {
   PlanKey key("product");
   key.add(call.strategy);
-  key.add(call.product, call.sparseMode, call.conjugateFirst,
-          alignmentOf(call.csr.values), call.workspace.has_value());
+  key.add(call.product, call.conjugateFirst, alignmentOf(call.csr.values),
+          call.workspace.has_value());
   for (const Dense *dense : {&call.first, &call.second})
     key.add(dense->type, dense->rows, dense->cols, dense->rowMajor, dense->ld,
             alignmentOf(*dense));
@@ -26,12 +27,12 @@ static PlanKey getPlanKey(const ProductCall &call) {
 static std::string getTuningKey(CudaDevice &device, const ProductCall &call) {
   const SgpuCsr &csr = call.csr;
   const SgpuStrategy &strategy = call.strategy;
-  std::string key = concat(
-      device.name, "; cuSPARSE ", getCusparseVersion(), "; kernels ",
-      strategy.id, "; ", nameOf(call.product), " ", strategy.backend, " ",
-      strategy.spmmAlg, " ", call.sparseMode, " ", call.conjugateFirst, "; ",
-      csr.rows, "x", csr.cols, " ", csr.nnz, " ", nameOf(csr.valueType), " ",
-      nameOf(csr.indexType), " ", fingerprint(device, csr));
+  std::string key =
+      concat(device.name, "; cuSPARSE ", getCusparseVersion(), "; kernels ",
+             strategy.id, "; ", nameOf(call.product), " ", strategy.backend,
+             " ", strategy.spmmAlg, " ", call.conjugateFirst, "; ", csr.rows,
+             "x", csr.cols, " ", csr.nnz, " ", nameOf(csr.valueType), " ",
+             nameOf(csr.indexType), " ", fingerprint(device, csr));
   for (const Dense &dense : {call.first, call.second})
     key += concat("; ", dense.rows, "x", dense.cols, " ", nameOf(dense.type),
                   " ", dense.rowStride(), " ", dense.colStride(), " ",
@@ -40,26 +41,27 @@ static std::string getTuningKey(CudaDevice &device, const ProductCall &call) {
 }
 
 static std::unique_ptr<ProductPlan>
-choosePlan(CudaDevice &device, const ProductCall &call,
+choosePlan(CudaDevice &device, ProductCall call,
            const ProductFamilies &families) {
+  if (call.operand)
+    call.structure = call.operand->view.structure;
   const SgpuStrategy &strategy = call.strategy;
   ProductProblem problem = {device.gpu,         strategy,
                             call.product,       {},
                             call.first,         call.secondByRows(),
-                            call.output().type, call.blocks != nullptr};
-  bool generates = strategy.backend != SGPU_BACKEND_LIBRARY &&
-                   strategy.spmmAlg == SGPU_SPMM_DEFAULT;
-  std::shared_ptr<Subject> subject;
-  if (generates && strategy.numVariants > 0 && call.csr.nnz <= mostCounted &&
+                            call.output().type, call.blocks != nullptr,
+                            call.conjugateFirst};
+  bool generates = !call.asksForLibrary();
+  const SgpuCsr &csr = call.csr;
+  if (generates && strategy.numVariants > 0 && csr.nnz <= mostCounted &&
       fitsKernels(problem.first) && fitsKernels(problem.second)) {
-    subject = Subject::of(device, call);
-    const SgpuCsr &csr = subject->csr;
+    auto &reuse = call.kept->get<std::optional<Reuse>>();
     // No kernel for one column gains from reuse.
     if (call.product != Product::SpMV && csr.nnz >= smallWork &&
-        subject->structure.sorted && !subject->reuse)
-      subject->reuse = estimateReuse(device, csr);
-    problem.matrix = {csr.rows, csr.cols, csr.nnz, subject->structure,
-                      subject->reuse.value_or(Reuse())};
+        call.structure.sorted && !reuse)
+      reuse = estimateReuse(device, csr);
+    problem.matrix = {csr.rows, csr.cols, csr.nnz, call.structure,
+                      reuse.value_or(Reuse())};
   } else {
     problem.strategy.numVariants = 0;
   }
@@ -76,7 +78,7 @@ choosePlan(CudaDevice &device, const ProductCall &call,
     selection.statistics = "operands that no generated kernel takes";
   if (!call.workspace)
     selection.tuningKey = [&] { return getTuningKey(device, call); };
-  if (call.beta.bytes != Scalar().bytes || strategy.fused)
+  if (call.readsOutput() || strategy.fused)
     selection.protect = [&](const auto &race) {
       DenseCopy saved(device, call.output());
       saved.read(device, call.output());
@@ -115,24 +117,77 @@ static void preprocess(CudaDevice &device, const ProductCall &call,
     holdings.push_back({workspace.memory, plan});
 }
 
-int64_t gpu::multiply(CudaDevice &device, const ProductCall &call,
-                      ProductFamilies (*list)()) {
-  if (!call.strategy.fused &&
-      (call.isSampled() ? call.first.cols : call.csr.nnz) == 0) {
-    if (call.step == SGPU_STEP_RUN)
-      scale(device, call.output(), call.beta);
-    return 0;
+namespace {
+/// Runs the general kernel, until a plan would have saved its own cost.
+class Probation final : public DirectPlan {
+public:
+  Probation(const GeneralProduct &general, int64_t calls)
+      : DirectPlan(general.run), calls(calls) {}
+
+  void run(CudaDevice &device, const ProductCall &call) override {
+    --calls;
+    DirectPlan::run(device, call);
   }
+  /// A graph is made to be replayed, and cannot change its kernel.
+  bool isDue(CudaDevice &device) const override {
+    return calls <= 0 || device.isCapturing();
+  }
+
+private:
+  int64_t calls;
+};
+} // namespace
+
+static std::shared_ptr<ProductPlan> findPlan(CudaDevice &device,
+                                             const ProductCall &call,
+                                             ProductFamilies (*list)(),
+                                             const GeneralProduct &general) {
   auto choose = [&] { return choosePlan(device, call, list()); };
   // Blocks need no analysis, so a graph can have a plan of its own.
-  std::shared_ptr<ProductPlan> plan =
-      call.blocks && device.isCapturing()
-          ? choose()
-          : PlanCache::get<ProductCall>(device, *call.kept, getPlanKey(call),
-                                        choose);
+  if (call.blocks && device.isCapturing())
+    return choose();
+  if (!call.mayPlanLater(device.flags))
+    return PlanCache::get<ProductCall>(device, *call.kept, getPlanKey(call),
+                                       choose);
+
+  auto wait = [&]() -> std::unique_ptr<ProductPlan> {
+    int64_t calls = countCallsToPay(call.csr.nnz,
+                                    call.first.cols * bytesOf(call.first.type));
+    device.note(nameOf(call.product), ": ", general.name,
+                " (a plan would pay after ", calls, " calls)");
+    return std::make_unique<Probation>(general, calls);
+  };
+  auto succeed = [&] {
+    call.operand->settle();
+    // cuSPARSE may not start beside a capture, and is not needed.
+    ProductCall ours = call;
+    ours.strategy.backend = SGPU_BACKEND_GENERATED;
+    std::unique_ptr<ProductPlan> plan;
+    auto analyse = [&] { plan = choosePlan(device, ours, list()); };
+    device.isCapturing() ? device.runBesideCapture(analyse) : analyse();
+    return plan;
+  };
+  return PlanCache::get<ProductCall>(device, *call.kept, getPlanKey(call), wait,
+                                     /*handleIsCaptured=*/false, succeed);
+}
+
+int64_t gpu::multiply(CudaDevice &device, const ProductCall &given,
+                      ProductFamilies (*list)(),
+                      const GeneralProduct &general) {
+  if (!given.strategy.fused &&
+      (given.isSampled() ? given.first.cols : given.csr.nnz) == 0) {
+    if (given.step == SGPU_STEP_RUN)
+      scale(device, given.output(), given.beta);
+    return 0;
+  }
+  LayoutCopies copies(device, given);
+  ProductCall &call = copies.call;
+  std::shared_ptr<ProductPlan> plan = findPlan(device, call, list, general);
+  call.verdict = call.operand ? call.operand->verdict : nullptr;
   if (call.workspace && call.step != SGPU_STEP_BUFFER_SIZE)
     preprocess(device, call, *call.workspace, plan);
   if (call.step == SGPU_STEP_RUN)
     plan->run(device, call);
+  copies.writeBack();
   return plan->workspaceBytes();
 }

@@ -7,18 +7,8 @@ using namespace sgpu::gpu;
 
 double ProductProblem::libraryCost() const {
   // cuSPARSE's one deterministic spmm is slower than even the general kernel.
-  if (strategy.deterministic && product == Product::SpMM)
-    return 2 * generalCost;
-  // A hub is a row so many times the mean.
-  constexpr double hub = 1000;
-  // Our lanes run along dense rows, which matters unless they are this short.
-  constexpr int64_t narrow = 4;
-  bool wins =
-      product == Product::SpMV
-          ? matrix.nnz > streamingWork &&
-                static_cast<double>(longestRow()) > hub * matrix.meanRow()
-          : !(first.rowMajor && second.rowMajor) && n() > narrow;
-  return wins ? 10 * favoured : generalCost / 2;
+  return strategy.deterministic && product == Product::SpMM ? 2 * generalCost
+                                                            : generalCost / 2;
 }
 
 Cuttings ProductProblem::listAccurateSegments(const Slicing &shape,
@@ -35,4 +25,16 @@ Cuttings ProductProblem::listAccurateSegments(const Slicing &shape,
   }
   // Nothing else can run a fused product.
   return accurate.empty() && strategy.fused ? all : accurate;
+}
+
+int64_t gpu::countCallsToPay(int64_t nnz, int64_t rowBytes) {
+  // In microseconds. A plan saves a search and a launch, and some of the time
+  // that the entries take, each of which reads at least a sector.
+  constexpr double analysis = 400, analysisPerEntry = 2e-5;
+  constexpr double saved = 4, savedPerByte = 4e-8;
+  auto entries = static_cast<double>(nnz);
+  double bytes = entries * static_cast<double>(std::max<int64_t>(rowBytes, 32));
+  return static_cast<int64_t>(
+      std::ceil((analysis + analysisPerEntry * entries) /
+                (saved + savedPerByte * bytes)));
 }

@@ -22,11 +22,16 @@ struct ProductProblem {
   Dense first, second;
   SgpuType output;
   bool inBlocks;
+  bool conjugatesFirst = false;
 
   /// The columns of the dense operands; for sddmm, K.
   int64_t n() const { return first.cols; }
   /// The 16-byte pieces of a dense row.
   int64_t pieces() const { return n() * bytesOf(first.type) / 16; }
+  /// Whether a variant loads less than 16 bytes at a time.
+  bool isNarrow(const Slicing &shape) const {
+    return shape.width * bytesOf(first.type) < 16;
+  }
   bool isHalf() const { return bytesOf(first.type) == 2; }
   int64_t longestRow() const { return matrix.structure.longestRow; }
 
@@ -65,7 +70,10 @@ struct ProductProblem {
 
   /// The conditions of every generated kernel.
   bool takes(const Slicing &shape) const {
-    return takesRowsOf(shape, first) && takesRowsOf(shape, second) &&
+    // A narrow kernel is for one width, and not for its padded copy.
+    return !conjugatesFirst &&
+           !(shape.narrowBytes && n() * bytesOf(first.type) % 16 == 0) &&
+           takesRowsOf(shape, first) && takesRowsOf(shape, second) &&
            shape.sharedBytes <= gpu.sharedBytesPerBlock;
   }
   /// Whether the rows are sorted, and there is work: only a fused product gets
@@ -75,6 +83,20 @@ struct ProductProblem {
   }
   bool fitsWindows() const {
     return isRegular() && matrix.cols <= 1 << windowColumnBits;
+  }
+  /// Whether 32 bits can number the tiles for tensor cores.
+  bool fitsTiles() const {
+    return isRegular() &&
+           (matrix.rows / tileSize + 1) * (matrix.cols / tileSize + 1) <=
+               UINT32_MAX;
+  }
+  /// The most such tiles, if they are to be so full on average. A kernel that
+  /// is asked for takes any.
+  int64_t countTilesAt(double fill) const {
+    return strategy.kernel || fill == 0
+               ? INT64_MAX
+               : static_cast<int64_t>(static_cast<double>(matrix.nnz) /
+                                      (fill * tileSize * tileSize));
   }
   /// Tensor cores round towards zero as they add, which a long chain would
   /// show.
@@ -97,5 +119,9 @@ struct ProductProblem {
   Cuttings listAccurateSegments(const Slicing &shape, Cutting usual,
                                 int64_t sharers = 1) const;
 };
+
+/// The calls on the general kernel that lose as much time as an analysis takes,
+/// for dense rows of so many bytes.
+int64_t countCallsToPay(int64_t nnz, int64_t rowBytes);
 
 } // namespace sgpu::gpu

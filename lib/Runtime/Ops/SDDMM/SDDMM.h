@@ -11,6 +11,7 @@ void sddmm(const ProductCall &call);
 } // namespace host
 
 namespace gpu {
+extern const GeneralProduct generalSDDMM;
 ProductFamilies listSDDMMFamilies();
 } // namespace gpu
 

@@ -11,7 +11,8 @@ using namespace sgpu;
 static int64_t multiply(Device &device, const ProductCall &call) {
   if constexpr (withCuda)
     if (auto *cuda = device.cuda())
-      return gpu::multiply(*cuda, call, gpu::listSDDMMFamilies);
+      return gpu::multiply(*cuda, call, gpu::listSDDMMFamilies,
+                           gpu::generalSDDMM);
   return host::multiply(device, call, host::sddmm);
 }
 
@@ -25,6 +26,7 @@ static void sample(Device &device, const ProductRequest &request,
   const SgpuSparse &arrays = c.arrays;
   checkCount("A", a.batch.count, arrays.batchCount);
   checkCount("B", b.batch.count, arrays.batchCount);
+  c.refuseFrozen("C");
   checkValuesApart(arrays);
   refuseOverlap(a.batch, arrays);
   refuseOverlap(b.batch, arrays);

@@ -9,9 +9,10 @@ ProductFamilies listSDDMMFamilies() {
   return {
       SGPU_LISTED(ProductFamily, sddmmRows),
       SGPU_LISTED(ProductFamily, sddmmTiles),
+      SGPU_LISTED(ProductFamily, sddmmTensorTiles),
       SGPU_LISTED(ProductFamily, sddmmWindows),
       SGPU_LISTED(ProductFamily, cusparseSDDMM),
-      &generalProduct,
+      &generalSDDMM,
   };
 }
 

@@ -21,7 +21,8 @@ struct SDDMMRowsFamily final : KernelFamily<SDDMMRows> {
     // Large blocks let neighbouring rows share the L1 cache.
     bool sharesCache =
         problem.isBig() && problem.matrix.reuse.of16 >= Problem::highReuse;
-    return problem.waste(shape) + scalarCost * (shape.width == 1) +
+    return problem.waste(shape) +
+           scalarCost * (problem.isNarrow(shape) && !shape.narrowBytes) +
            loopCost * shape.loops + ((shape.threads > 256) != sharesCache);
   }
   Cuttings cuttings(const Shape &, const Problem &problem) const override {

@@ -38,7 +38,7 @@ static void solve(Device &device, bool vectors, const void *alpha, SgpuSpMat &a,
     refuse(
         "the result overlaps the right-hand side, but is not the same matrix");
 
-  SparseOperand sparse(device, a, modeA, "A", /*plain=*/true);
+  SparseOperand sparse(device, a, modeA, "A", SparseOperand::SortedRows);
   if (!sparse.view.structure.sorted)
     refuse("a solve cannot take repeated entries; sum them first");
   if (!unitDiagonal)

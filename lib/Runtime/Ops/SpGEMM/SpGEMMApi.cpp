@@ -28,6 +28,8 @@ Operand sgpu::checkFactors(Device &device, SgpuSpMat *a, SgpuMode modeA,
   if (b->indexType() != a->indexType() ||
       (c && c->indexType() != a->indexType()))
     refuse("the matrices' indices differ in width");
+  if (c)
+    c->refuseFrozen("C");
   if (c == a || c == b)
     refuse("the result would be written over an input");
   return {left.type, left.opRows(), right.opCols()};
@@ -36,7 +38,8 @@ Operand sgpu::checkFactors(Device &device, SgpuSpMat *a, SgpuMode modeA,
 LoadedFactor sgpu::loadFactor(Device &device, SgpuSpMat &matrix, SgpuMode mode,
                               const char *name, bool plain) {
   matrix.refuseBatch(name);
-  SparseOperand operand(device, matrix, mode, name, plain);
+  SparseOperand operand(device, matrix, mode, name,
+                        plain ? SparseOperand::SortedRows : SparseOperand::Any);
   return {{operand.load(), operand.mode, operand.view.structure.sorted},
           operand.view};
 }
@@ -90,8 +93,9 @@ static OwnedCsr multiply(Device &device, SpGEMMCall call, SgpuSpMat *mask) {
     if (mask->indexType() != shape.indexType)
       refuse("the matrices' indices differ in width");
     mask->refuseBatch("the mask");
-    const CsrView &view =
-        SparseOperand(device, *mask, SGPU_NON_TRANSPOSE, "the mask", true).view;
+    const CsrView &view = SparseOperand(device, *mask, SGPU_NON_TRANSPOSE,
+                                        "the mask", SparseOperand::SortedRows)
+                              .view;
     pattern = view.pattern.csr;
     if (!view.structure.sorted) {
       merged = formatsOn(device)->combine({mask->arrays}, nullptr,
@@ -187,7 +191,8 @@ SgpuStatus sgpuSpGEMMNumeric(SgpuContext *context, int32_t deterministic,
     call.alpha = toNumber(alpha, shape.type).real;
     call.beta = beta ? toNumber(beta, shape.type).real : 0;
 
-    SparseOperand result(device, *c, SGPU_NON_TRANSPOSE, "C", /*plain=*/true);
+    SparseOperand result(device, *c, SGPU_NON_TRANSPOSE, "C",
+                         SparseOperand::SortedRows);
     if (!result.view.structure.sorted)
       refuse("C repeats an entry; sum its repeats first");
     if (result.view.pattern.csr.nnz == 0)

@@ -17,6 +17,7 @@ void spmm(const ProductCall &call);
 } // namespace host
 
 namespace gpu {
+extern const GeneralProduct generalSpMM;
 ProductFamilies listSpMMFamilies();
 ProductFamilies listSpMVFamilies();
 /// Appends an object for each of cuSPARSE's SpMM algorithms.

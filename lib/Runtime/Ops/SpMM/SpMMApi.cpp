@@ -20,8 +20,9 @@ static int64_t multiply(Device &device, const ProductCall &call) {
         slice.firstColumn = first;
         slice.first = call.first.sliceColumns(first, count);
         slice.second = call.second.sliceColumns(first, count);
-        needed = std::max(needed,
-                          gpu::multiply(*cuda, slice, gpu::listSpMMFamilies));
+        needed =
+            std::max(needed, gpu::multiply(*cuda, slice, gpu::listSpMMFamilies,
+                                           gpu::generalSpMM));
       }
       return needed;
     }

@@ -12,7 +12,7 @@ ProductFamilies listSpMMFamilies() {
       SGPU_LISTED(ProductFamily, spmmTensorTiles),
       SGPU_LISTED(ProductFamily, spmmTiles),
       SGPU_LISTED(ProductFamily, spmmWindows),
-      &generalProduct,
+      &generalSpMM,
   });
 }
 

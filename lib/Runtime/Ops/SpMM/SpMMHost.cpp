@@ -10,15 +10,14 @@ static void multiplyRows(const ProductCall &call, const A &arithmetic) {
   using namespace host;
   const Dense &b = call.first, &c = call.second;
   const auto *values = static_cast<const typename A::In *>(call.csr.values);
-  bool conjugateA = call.sparseMode == SGPU_CONJUGATE_TRANSPOSE;
-  Rows rows(call.csr, call.sparseMode != SGPU_NON_TRANSPOSE);
+  Rows rows(call.csr, false);
   std::vector<typename A::Sum> sums;
   for (int64_t row = 0; row < c.rows; ++row) {
     sums.assign(c.cols, 0);
     spend(c.cols);
     for (auto [column, position] : rows[row]) {
       spend(c.cols);
-      auto a = conjugateIf(conjugateA, A::widen(values[position]));
+      auto a = A::widen(values[position]);
       for (int64_t j = 0; j < c.cols; ++j)
         sums[j] += a * conjugateIf(call.conjugateFirst, A::load(b, column, j));
     }

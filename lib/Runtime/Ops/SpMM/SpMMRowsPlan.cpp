@@ -18,7 +18,10 @@ struct SpMMRowsFamily final : KernelFamily<SpMMRows> {
   static constexpr double scalarCost = 10;
 
   double cost(const Shape &shape, const Problem &problem) const override {
-    if (shape.width == 1)
+    if (shape.narrowBytes)
+      return scalarCost / 2 + problem.waste(shape) +
+             distance(shape.lanes, 16) / 4;
+    if (problem.isNarrow(shape))
       return scalarCost +
              distance(shape.slice(), std::min<int64_t>(problem.n(), 32));
     int64_t pieces = problem.pieces();

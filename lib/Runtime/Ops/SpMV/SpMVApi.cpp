@@ -8,7 +8,8 @@ using namespace sgpu;
 static int64_t multiply(Device &device, const ProductCall &call) {
   if constexpr (withCuda)
     if (auto *cuda = device.cuda())
-      return gpu::multiply(*cuda, call, gpu::listSpMVFamilies);
+      return gpu::multiply(*cuda, call, gpu::listSpMVFamilies,
+                           gpu::generalSpMM);
   return host::multiply(device, call, host::spmm);
 }
 

@@ -11,7 +11,7 @@ ProductFamilies listSpMVFamilies() {
       SGPU_LISTED(ProductFamily, spmvStream),
       SGPU_LISTED(ProductFamily, cusparseSpMV1),
       SGPU_LISTED(ProductFamily, cusparseSpMV2),
-      &generalProduct,
+      &generalSpMM,
   });
 }
 

@@ -1,0 +1,97 @@
+//===- IndexChecks.cpp - Checking a sparse matrix's indices once ----------===//
+
+#include "Descriptors.h"
+#include "Runtime/Core/Context.h"
+
+using namespace sgpu;
+
+/// The caller holds the pattern's lock.
+static CsrView &startView(Device &device, SgpuSpMat &matrix,
+                          const void *outer = nullptr,
+                          const void *inner = nullptr) {
+  auto view = std::make_unique<CsrView>();
+  view->pattern.csr = borrowCsr(matrix.arrays);
+  view->inspection =
+      formatsOn(device)->startInspection(view->pattern.csr, outer, inner);
+  return *(matrix.pattern->views[SharedPattern::Borrowed] = std::move(view));
+}
+
+const int32_t *SgpuSpMat::checkBorrowed(Device &device, const char *name,
+                                        bool mayGoAhead) {
+  std::unique_lock lock(pattern->mutex);
+  std::unique_ptr<CsrView> &slot = pattern->views[SharedPattern::Borrowed];
+  CsrView &view = slot ? *slot : startView(device, *this);
+  std::shared_ptr<Inspection> inspection = view.inspection;
+  if (!inspection)
+    return nullptr;
+  std::optional<Findings> found = inspection->poll();
+  if (!found && mayGoAhead && pattern->checksLater)
+    if (const int32_t *verdict = inspection->getVerdict(device)) {
+      if (!inspection->isOwed.exchange(true))
+        device.lateChecks.emplace_back([inspection, shape = arrays, name] {
+          std::optional<Findings> late = inspection->poll();
+          if (late && !late->structure.valid &&
+              inspection->isOwed.exchange(false))
+            refuse("in an earlier product, ",
+                   describeFault(shape, name, late->fault, late->badIndex));
+          return late.has_value();
+        });
+      return verdict;
+    }
+  if (!found)
+    found = inspection->await();
+  if (!found->structure.valid) {
+    inspection->isOwed = false;
+    refuse(describeFault(arrays, name, found->fault, found->badIndex));
+  }
+  view.structure = found->structure;
+  view.inspection = nullptr;
+  return nullptr;
+}
+
+void SgpuSpMat::validateOnce(Device &device, const char *name) {
+  refusePending(name);
+  if (canBorrow(arrays)) {
+    checkBorrowed(device, name);
+    return;
+  }
+  std::lock_guard lock(pattern->mutex);
+  if (pattern->validated)
+    return;
+  validate(device, arrays, name);
+  if (hasBlocks(arrays.storage.format))
+    pattern->blocks = {
+        arrays.storage.format == SGPU_BLOCKED_ELL &&
+            formatsOn(device)->hasPadding(arrays),
+        formatsOn(device)->hasRowOver(
+            arrays, std::min(longestChain(arrays.valueType), arrays.cols))};
+  pattern->validated = true;
+}
+
+SgpuStatus sgpuSpMatCheck(SgpuContext *context, SgpuSpMat *matrix,
+                          const void *outer, const void *inner, int32_t waits) {
+  return guard(context, [&](Device &device) {
+    const char *name = "the matrix";
+    use(device, matrix, name).refusePending(name);
+    const SgpuSparse &m = matrix->arrays;
+    if (outer && !(hasPlainIndices(m) && (m.stacked || sharesPattern(m))))
+      refuse("only one pair of contiguous index arrays can be filled");
+    device.reportLateFaults();
+    // A capture cannot check, but the copies must be made.
+    if (canBorrow(m) && !device.isCapturing()) {
+      std::lock_guard lock(matrix->pattern->mutex);
+      matrix->pattern->checksLater = true;
+      if (outer && matrix->pattern->views[SharedPattern::Borrowed])
+        refuse("the indices of the matrix are in use");
+      if (outer)
+        startView(device, *matrix, outer, inner);
+    } else if (outer) {
+      device.copy(m.outer.data, outer, countOuter(m) * bytesOf(m.outer.type));
+      device.copy(m.inner.data, inner, m.nnz * bytesOf(m.inner.type));
+    }
+    if (!waits)
+      return;
+    matrix->validateOnce(device, name);
+    device.reportLateFaults();
+  });
+}

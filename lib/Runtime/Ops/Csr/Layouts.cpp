@@ -1,0 +1,74 @@
+//===- Layouts.cpp - Dense operands in the layout that is fast ------------===//
+
+#include "Layouts.h"
+#include "Runtime/CUDA/Arrays.h"
+
+using namespace sgpu;
+using namespace sgpu::gpu;
+
+static int64_t countInPiece(SgpuType type) { return 16 / bytesOf(type); }
+
+static int64_t roundUp(int64_t size, int64_t unit) {
+  return (size + unit - 1) / unit * unit;
+}
+
+LayoutChoice gpu::chooseCopies(const ProductCall &call) {
+  // Fewer multiplications take less time than the copies' launches.
+  const int64_t leastWork = tweak("LEAST", 400'000);
+  // The entries for each row of an operand at which its copy pays. Across a
+  // column-major one, every element costs a sector of the cache.
+  const double usesAcross = 0.25, usesUnaligned = tweak("USES", 24);
+
+  int64_t n = call.first.cols, piece = countInPiece(call.first.type);
+  auto nnz = static_cast<double>(call.csr.nnz);
+  if (n < 2 || call.csr.nnz < leastWork / n || call.asksForLibrary())
+    return {};
+  std::array operands = {call.first, call.secondByRows()};
+  auto isUsed = [&](const Dense &dense, double times) {
+    return nnz >= times * static_cast<double>(dense.rows);
+  };
+  auto isAcross = [&](const Dense &dense) {
+    return dense.colStride() != 1 && isUsed(dense, usesAcross);
+  };
+  // Wide loads need both operands aligned. A region would see the padding.
+  bool aligns =
+      (n % piece == 0 || !call.strategy.fused) && 2 * n >= piece &&
+      std::all_of(operands.begin(), operands.end(), [&](const Dense &it) {
+        return hasAlignedRows(it, piece) || isAcross(it) ||
+               isUsed(it, usesUnaligned);
+      });
+  auto isCopied = [&](const Dense &dense) {
+    return aligns ? !hasAlignedRows(dense, piece) : isAcross(dense);
+  };
+  return {isCopied(operands[0]), isCopied(operands[1]),
+          aligns ? roundUp(n, piece) : n};
+}
+
+LayoutCopies::LayoutCopies(CudaDevice &device, const ProductCall &given)
+    : call(given), device(device), result(given.second) {
+  LayoutChoice choice = chooseCopies(call);
+  auto copy = [&](const Dense &dense, Scratch &room, Scratch::Use use,
+                  bool reads) {
+    int64_t ld = roundUp(choice.cols, countInPiece(dense.type));
+    room =
+        device.scratch(use, checkedSize(dense.rows, ld * bytesOf(dense.type)));
+    Dense aligned = {dense.type,  room.memory, dense.rows,
+                     choice.cols, true,        ld};
+    if (reads)
+      relayout(device, aligned, dense);
+    return aligned;
+  };
+  if (choice.first)
+    call.first = copy(call.first, first, Scratch::First, /*reads=*/true);
+  if (choice.second && call.isSampled())
+    call.second =
+        copy(call.secondByRows(), second, Scratch::Second, /*reads=*/true)
+            .transposed();
+  else if (choice.second)
+    call.second = copy(result, second, Scratch::Second, call.readsOutput());
+}
+
+void LayoutCopies::writeBack() {
+  if (second.memory && !call.isSampled())
+    relayout(device, result, call.second);
+}

@@ -1,0 +1,278 @@
+//===- SpMMGeneral.cu - spmm and spmv with no analysis --------------------===//
+//
+// Each row's entries, and then a mark for its end, make one path through the
+// matrix. Blocks take equal stretches of it, which they find by a search of the
+// offsets. A second kernel joins the rows that cross from block to block.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Runtime/Ops/Csr/General.cuh"
+#include "SpMM.h"
+
+using namespace sgpu;
+using namespace sgpu::gpu;
+
+static constexpr int threads = 256, longestStretch = 1024;
+
+namespace {
+/// A row that ends in a block, and began in an earlier one.
+struct Crossing {
+  /// Negative if there is none.
+  int64_t row;
+  int64_t firstBlock;
+};
+
+/// Where blocks leave the rows that they share.
+template <typename Out>
+struct Joining {
+  Unchecked a;
+  Result<Out> c;
+  int64_t n, blocks;
+  /// Of the lanes that lie along a dense row.
+  int laneBits;
+  Crossing *crossings;
+  /// For each block, the sums of its crossing row and of its unfinished one.
+  SumOf<Out> *partials;
+
+  __device__ SumOf<Out> *getPartials(int64_t block, bool unfinished) const {
+    return partials + (2 * block + unfinished) * n;
+  }
+};
+
+template <typename In, typename Out, int Width>
+struct Multiplying : Joining<Out> {
+  const In *values;
+  Input<In, Width> b;
+  bool conjugates;
+  /// The steps of the path in a block.
+  int stretch;
+};
+
+template <typename Sum>
+struct alignas(16) Entry {
+  /// Where its row of B starts.
+  int64_t offset;
+  /// The row of the block whose last entry it is, or -1.
+  int32_t ends;
+  Sum value;
+};
+} // namespace
+
+/// The rows that end within the first steps of the path. A warp searches as
+/// one.
+static __device__ int64_t countRowsBefore(const Unchecked &a, int64_t steps) {
+  int64_t low = max(steps - a.nnz, int64_t(0)), high = min(steps, a.rows);
+  while (low < high) {
+    int64_t part = (high - low + warpLanes - 1) / warpLanes;
+    int64_t row = low + (threadIdx.x % warpLanes + 1) * part - 1;
+    bool ends = row < high && a.offsets[row + 1] + row < steps;
+    low += __popc(__ballot_sync(~0U, ends)) * part;
+    high = min(high, low + part - 1);
+  }
+  return low;
+}
+
+template <typename Out, int Width>
+static __device__ void storePiece(const Result<Out> &c, int64_t row,
+                                  int64_t col,
+                                  const Piece<SumOf<Out>, Width> &sums) {
+  auto &place = reinterpret_cast<Piece<Out, Width> &>(c.at(row, col));
+  Piece<Out, Width> piece = {};
+  if (c.readsOld())
+    piece = place;
+#pragma unroll
+  for (int i = 0; i < Width; ++i)
+    piece.elements[i] = c.finish(sums.elements[i], piece.elements[i]);
+  place = piece;
+}
+
+template <typename In, typename Out, int Width>
+static __global__
+__launch_bounds__(threads, sizeof(In) < 8 ? 4 : 2) void multiplyStretch(
+    const Multiplying<In, Out, Width> job) {
+  using Sum = SumOf<Out>;
+  using Sums = Piece<Sum, Width>;
+  constexpr int inFlight = Width > 4 || sizeof(In) > 8 ? 4 : 8;
+  // A group's share may start and end within a row. Those parts meet here.
+  extern __shared__ uint4 memory[];
+  auto *heads = reinterpret_cast<Sums *>(memory), *tails = heads + threads;
+  auto *entries = reinterpret_cast<Entry<Sum> *>(tails + threads);
+  auto *starts = reinterpret_cast<int32_t *>(entries + job.stretch);
+  __shared__ int64_t rowsBefore[2];
+
+  const Unchecked &a = job.a;
+  int thread = threadIdx.x, group = thread >> job.laneBits;
+  int lanes = 1 << job.laneBits, groups = threads >> job.laneBits;
+  int64_t col = (int64_t(blockIdx.y) * lanes + (thread & (lanes - 1))) * Width;
+  int64_t firstStep = int64_t(blockIdx.x) * job.stretch;
+  int64_t endStep = min(firstStep + job.stretch, a.rows + a.nnz);
+  bool inside = col < job.n;
+  awaitPreviousKernel();
+  if (a.isBad()) {
+    for (int64_t row = firstStep + group; inside && row < min(endStep, a.rows);
+         row += groups)
+      for (int i = 0; i < Width; ++i)
+        job.c.at(row, col + i) = static_cast<Out>(getPoison<Sum>());
+    return;
+  }
+
+  if (int warp = thread / warpLanes; warp < 2) {
+    int64_t found = countRowsBefore(a, warp == 0 ? firstStep : endStep);
+    if (thread % warpLanes == 0)
+      rowsBefore[warp] = found;
+  }
+  __syncthreads();
+  int64_t firstRow = rowsBefore[0], firstEntry = firstStep - firstRow;
+  // The block's last row is unfinished, or lies past the matrix.
+  auto lastRow = static_cast<int>(rowsBefore[1] - firstRow);
+  auto count = static_cast<int>(endStep - rowsBefore[1] - firstEntry);
+  int64_t firstOffset = a.offsets[firstRow];
+  bool crosses = firstOffset < firstEntry && lastRow > 0;
+  for (int i = thread; i < count; i += threads)
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): i8 is signed.
+    entries[i] = {a.columns[firstEntry + i] * job.b.pitch, -1,
+                  static_cast<Sum>(job.values[firstEntry + i])};
+  for (int i = thread; i <= lastRow + 1; i += threads)
+    starts[i] = i > lastRow ? count
+                : i == 0
+                    ? 0
+                    : static_cast<int>(a.offsets[firstRow + i] - firstEntry);
+  if (thread == 0 && blockIdx.y == 0)
+    job.crossings[blockIdx.x] = {crosses ? firstRow : -1,
+                                 (firstOffset + firstRow) / job.stretch};
+  __syncthreads();
+  for (int i = thread; i <= lastRow; i += threads)
+    if (starts[i] < starts[i + 1])
+      entries[starts[i + 1] - 1].ends = i;
+  __syncthreads();
+
+  auto finish = [&](int row, const Sums &sums) {
+    if (row == lastRow || (row == 0 && crosses))
+      reinterpret_cast<Sums &>(
+          job.getPartials(blockIdx.x, row == lastRow)[col]) = sums;
+    else
+      storePiece(job.c, firstRow + row, col, sums);
+  };
+  int share = (count + groups - 1) / groups, begin = group * share;
+  int end = inside ? min(begin + share, count) : 0, headRow = -1;
+  bool continues = begin > 0 && begin < end && entries[begin - 1].ends < 0;
+  const char *column = job.b.startOf(col);
+  Sums sums = {};
+  for (int at = begin; at < end; at += inFlight) {
+    Piece<In, Width> pieces[inFlight];
+#pragma unroll
+    for (int u = 0; u < inFlight; ++u)
+      pieces[u] = job.b.load(column + entries[min(at + u, end - 1)].offset);
+#pragma unroll
+    for (int u = 0; u < inFlight; ++u) {
+      if (at + u >= end)
+        break;
+      Entry<Sum> entry = entries[at + u];
+#pragma unroll
+      for (int i = 0; i < Width; ++i) {
+        // NOLINTNEXTLINE(bugprone-signed-char-misuse): i8 is signed.
+        auto other = static_cast<Sum>(pieces[u].elements[i]);
+        sums.elements[i] = multiplyAdd(
+            entry.value, conjugateIf(job.conjugates, other), sums.elements[i]);
+      }
+      if (entry.ends < 0)
+        continue;
+      if (continues)
+        heads[thread] = sums, headRow = entry.ends;
+      else
+        finish(entry.ends, sums);
+      continues = false;
+      sums = {};
+    }
+  }
+  tails[thread] = sums;
+  __syncthreads();
+
+  if (headRow >= 0) {
+    sums = heads[thread];
+    for (int before = group - starts[headRow] / share; before > 0; --before) {
+      Sums tail = tails[thread - before * lanes];
+#pragma unroll
+      for (int i = 0; i < Width; ++i)
+        sums.elements[i] += tail.elements[i];
+    }
+    finish(headRow, sums);
+  }
+  for (int row = group; inside && row <= lastRow; row += groups)
+    if (starts[row] == starts[row + 1])
+      finish(row, {});
+}
+
+/// A warp takes some columns of one block's crossing row.
+template <typename Out>
+static __global__ void joinCrossings(const Joining<Out> job) {
+  using Sum = SumOf<Out>;
+  int64_t block = (int64_t(blockIdx.x) * threads + threadIdx.x) / warpLanes;
+  int lanes = 1 << job.laneBits, turn = threadIdx.x % warpLanes >> job.laneBits;
+  int64_t col = int64_t(blockIdx.y) * lanes + threadIdx.x % lanes;
+  awaitPreviousKernel();
+  if (block >= job.blocks || job.a.isBad())
+    return;
+  Crossing crossing = job.crossings[block];
+  if (crossing.row < 0)
+    return;
+  Total<Sum> total{};
+  if (col < job.n)
+    addTerms(total, crossing.firstBlock + turn, block + 1, warpLanes / lanes,
+             [&](int64_t at, Sum sum) {
+               return sum + job.getPartials(at, at < block)[col];
+             });
+  Sum sum = sumLanes(total.get(), lanes, warpLanes);
+  if (col < job.n && turn == 0)
+    job.c.store(crossing.row, col, sum);
+}
+
+template <typename In, typename Out, int Width>
+static void multiplyAs(CudaDevice &device, const ProductCall &call) {
+  using Sum = SumOf<Out>;
+  auto divide = [](int64_t a, int64_t b) { return (a + b - 1) / b; };
+  int64_t n = call.second.cols, steps = call.csr.rows + call.csr.nnz;
+  int laneBits = countLaneBits(n / Width);
+  int64_t slices = divide(n, Width << laneBits);
+  // Long stretches spread the cost of the search, once the GPU is full.
+  int64_t round = std::min(8 * threads >> laneBits, longestStretch / 4);
+  int64_t wanted =
+      steps * slices / (tweak("WAVES", 8) * device.gpu.multiprocessors);
+  auto stretch = static_cast<int>(
+      std::clamp<int64_t>(wanted / round * round, round, longestStretch));
+  int64_t blocks = divide(steps, stretch);
+
+  Scratch scratch = device.scratch(
+      Scratch::Partials,
+      checkedSize(blocks, 2 * n * sizeof(Sum) + sizeof(Crossing)));
+  auto *crossings = static_cast<Crossing *>(scratch.memory);
+  Joining<Out> joining = {Unchecked(call),
+                          {call.second, call.alpha, call.beta},
+                          n,
+                          blocks,
+                          laneBits,
+                          crossings,
+                          reinterpret_cast<Sum *>(crossings + blocks)};
+  launchEarly<multiplyStretch<In, Out, Width>>(
+      device, dim3(blocks, slices), threads,
+      2 * threads * sizeof(Piece<Sum, Width>) + stretch * sizeof(Entry<Sum>) +
+          (stretch + 2) * sizeof(int32_t),
+      Multiplying<In, Out, Width>{
+          joining, static_cast<const In *>(call.csr.values),
+          Input<In, Width>(call.first), call.conjugateFirst, stretch});
+  joining.laneBits = countLaneBits(n);
+  if (blocks > 1)
+    launchEarly<joinCrossings<Out>>(device,
+                                    dim3(divide(blocks, threads / warpLanes),
+                                         divide(n, 1 << joining.laneBits)),
+                                    threads, 0, joining);
+}
+
+static void run(CudaDevice &device, const ProductCall &call) {
+  withPieces(call, [&](auto in, auto out, auto width) {
+    multiplyAs<decltype(in), decltype(out), decltype(width)::value>(device,
+                                                                    call);
+  });
+}
+
+const GeneralProduct gpu::generalSpMM(run);
