@@ -25,12 +25,13 @@ struct sgpu::python::ExchangeTable {
 using Fields =
     std::tuple<uintptr_t, int, int, std::vector<int64_t>, std::vector<int64_t>>;
 
-bool ArrayView::isLike(const ArrayView &other) const {
-  return ordinal == other.ordinal && element == other.element &&
-         rank == other.rank &&
-         std::equal(sizes.data(), sizes.data() + rank, other.sizes.data()) &&
-         std::equal(strides.data(), strides.data() + rank,
-                    other.strides.data());
+bool ArrayView::isLike(const ArrayView &other, int exceptDim) const {
+  bool same = ordinal == other.ordinal && element == other.element &&
+              rank == other.rank;
+  for (int dim = 0; same && dim < rank; ++dim)
+    same = strides[dim] == other.strides[dim] &&
+           (dim == exceptDim || sizes[dim] == other.sizes[dim]);
+  return same;
 }
 
 /// Null strides are those of contiguous rows.

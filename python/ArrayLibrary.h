@@ -15,8 +15,9 @@ struct ArrayView {
   /// What `ordinal` is if the array is not on a CUDA GPU.
   static constexpr int onHost = -1, elsewhere = -2;
 
-  /// Whether the two differ in nothing but their addresses.
-  bool isLike(const ArrayView &other) const;
+  /// Whether the two differ in nothing but their addresses, and the size of one
+  /// dimension.
+  bool isLike(const ArrayView &other, int exceptDim = -1) const;
 
   void *data;
   int ordinal;

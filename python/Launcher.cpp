@@ -1,7 +1,8 @@
 //===- Launcher.cpp - The call of a compiled program ----------------------===//
 //
 // Python checks arguments against a program's signature once, and leaves a Form
-// here. A call on arguments of the same types and layouts skips all of that.
+// here. A call on arguments of the same types and layouts skips all of that,
+// even with a matrix of other sizes.
 //
 //===----------------------------------------------------------------------===//
 
@@ -43,10 +44,16 @@ struct Parameter {
   SgpuType type;
   /// A further test of the argument, or None.
   nb::object accepts;
-  /// For an array that is None, this allocates it beside the first that is not.
+  /// For an array that is None, this allocates it, given the first that is not
+  /// and its sizes.
   nb::object make;
   bool isNone;
+  /// Of an array that is None, it has only the sizes.
   ArrayView example;
+  /// If not negative, this dimension is that one of the first argument's
+  /// `extents`. If it `varies`, it need not be the example's.
+  int tiedDim, extent;
+  bool varies;
 };
 
 /// A program, and the arguments that are known to fit it.
@@ -135,6 +142,12 @@ struct Argument {
 using Arguments = std::pmr::vector<Argument>;
 using Words = std::pmr::vector<uint64_t>;
 
+int64_t getExtent(const Arguments &arguments, const Parameter &as) {
+  static PyObject *const name = PyUnicode_InternFromString("extents");
+  return nb::cast<int64_t>(
+      nb::borrow<nb::tuple>(arguments[0].object.attr(name))[as.extent]);
+}
+
 bool fit(const Form &form, Arguments &arguments) {
   auto all = [&](auto holds) {
     return std::equal(form.parameters.begin(), form.parameters.end(),
@@ -144,7 +157,10 @@ bool fit(const Form &form, Arguments &arguments) {
            if (as.isNone || it.object.is_none())
              return as.isNone == it.object.is_none();
            return !as.isArray() ||
-                  (it.readWith(form.library) && as.example.isLike(it.view));
+                  (it.readWith(form.library) &&
+                   as.example.isLike(it.view, as.varies ? as.tiedDim : -1) &&
+                   (as.tiedDim < 0 ||
+                    it.view.sizes[as.tiedDim] == getExtent(arguments, as)));
          }) &&
          all([](const Parameter &as, Argument &it) {
            return as.accepts.is_none() ||
@@ -172,7 +188,18 @@ Words encode(const Form &form, Arguments &arguments) {
     const Parameter &as = form.parameters[i];
     Argument &it = arguments[i];
     if (as.isArray() && as.isNone) {
-      it.object = invoke(as.make, firstArray);
+      nb::object given = nb::steal(PyTuple_New(as.example.rank + 1));
+      PyTuple_SetItem(given.ptr(), 0, firstArray.inc_ref().ptr());
+      for (int dim = 0; dim < as.example.rank; ++dim)
+        PyTuple_SetItem(given.ptr(), dim + 1,
+                        PyLong_FromLongLong(dim == as.tiedDim
+                                                ? getExtent(arguments, as)
+                                                : as.example.sizes[dim]));
+      it.object = unlessExiting([&] {
+        return nb::steal(PyObject_CallObject(as.make.ptr(), given.ptr()));
+      });
+      if (!it.object)
+        throw nb::python_error();
       it.view = form.library.read(it.object);
     }
     if (as.isArray() && firstArray.is_none())
@@ -222,7 +249,8 @@ public:
 
   /// A `Parameter` of arguments.py.
   using Fields =
-      std::tuple<int, std::string, nb::object, int, nb::object, nb::object>;
+      std::tuple<int, std::string, nb::object, int, nb::object, nb::object,
+                 std::vector<int64_t>, std::tuple<int, int, bool>>;
 
   void add(const Context &context, const Program &program, nb::handle library,
            int ordinal, const std::vector<Fields> &parameters,
@@ -230,10 +258,14 @@ public:
            nb::object label) {
     Form form{context, program, ArrayLibrary(library), ordinal, {},
               results, kept,    std::move(label)};
-    for (const auto &[role, name, example, type, accepts, make] : parameters) {
-      Parameter &added = form.parameters.emplace_back(
-          Parameter{static_cast<Role>(role), name, static_cast<SgpuType>(type),
-                    accepts, make, example.is_none(), ArrayView()});
+    for (const auto &[role, name, example, type, accepts, make, shape, tie] :
+         parameters) {
+      auto [tiedDim, extent, varies] = tie;
+      Parameter &added = form.parameters.emplace_back(Parameter{
+          static_cast<Role>(role), name, static_cast<SgpuType>(type), accepts,
+          make, example.is_none(), ArrayView(), tiedDim, extent, varies});
+      for (int64_t size : shape)
+        added.example.sizes.at(added.example.rank++) = size;
       if (added.isArray() && !added.isNone)
         added.example = form.library.read(example);
     }

@@ -86,7 +86,7 @@ typedef struct SgpuSparse {
   int32_t stacked;
 } SgpuSparse;
 
-/// The first use checks and analyses the indices, which must not change
+/// The first use checks the indices, which must not change
 /// afterwards. The values may change between any two calls.
 SGPU_API SgpuStatus sgpuSpMatCreate(SgpuContext *context,
                                     const SgpuSparse *arrays,

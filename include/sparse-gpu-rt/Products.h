@@ -39,7 +39,8 @@ typedef enum SgpuBackend {
 /// A generated kernel of a product; see detail/kernels/Variant.h.
 typedef struct SgpuVariant SgpuVariant;
 
-/// How a product may run. Null is cuSPARSE's default. The host ignores it.
+/// How a product may run. Null is cuSPARSE, where it is right. The host ignores
+/// it.
 typedef struct SgpuStrategy {
   SgpuBackend backend;
   SgpuSpMMAlg spmmAlg;

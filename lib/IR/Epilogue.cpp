@@ -173,9 +173,8 @@ LogicalResult sparse_gpu::verifyFusion(Operation *op, sgpu::Product product,
                                 "or a reduction; cast the descriptors";
   Type input = getDescriptorElementType(operands[0].getType()),
        output = getDescriptorElementType(operands[2].getType());
-  if (!(sgpu::supportOf(product, *getRuntimeType(input),
-                        *getRuntimeType(getComputeType(output))) &
-        sgpu::Generated))
+  if (!sgpu::takesRegions(product, *getRuntimeType(input),
+                          *getRuntimeType(getComputeType(output))))
     return op->emitOpError() << "cannot have a region or a reduction with "
                              << input << " elements";
   if (auto semiring = dyn_cast<SemiringOpInterface>(op);

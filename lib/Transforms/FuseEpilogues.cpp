@@ -105,10 +105,10 @@ private:
     if constexpr (isMatmul) {
       if (endsAttention(product))
         return "it is left for an attention, which takes no epilogue";
-      sgpu::Support support = sgpu::supportOf(
-          sgpu::Product::SpMM, getOperandInfo(product.getB()).type,
-          getOperandInfo(getInit()).type);
-      if (type.getRank() == 3 || !(support & sgpu::Generated))
+      bool fits = sgpu::takesRegions(sgpu::Product::SpMM,
+                                     getOperandInfo(product.getB()).type,
+                                     getOperandInfo(getInit()).type);
+      if (type.getRank() == 3 || !fits)
         return "a batch, or a product of these types, takes no epilogue";
       for (Operation *op = product->getNextNode(); op != consumer;
            op = op->getNextNode()) {

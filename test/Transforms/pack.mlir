@@ -74,3 +74,15 @@ func.func @rearranged(%x: memref<2x5x8x3xi8>, %v: memref<4x7x2x3xi8>, %m: memref
   }
   return
 }
+
+// CHECK-LABEL: @written_by_linalg
+// CHECK: scf.for
+// CHECK-NEXT: linalg.copy
+// CHECK-NEXT: sparse_gpu.pack %
+func.func @written_by_linalg(%v: !H, %m: !M, %x: !H, %y: !H, %n: index) {
+  scf.for %i = %n to %n step %n {
+    linalg.copy ins(%y : !H) outs(%v : !H)
+    sparse_gpu.dot_into %v, %x, %m, %y contracting_dims = [1] x [0] {sparsity = #left} : !H, !H, !M, !H
+  }
+  return
+}

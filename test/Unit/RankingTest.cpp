@@ -184,12 +184,11 @@ TEST_F(RankingTest, EachKindOfMatrixGetsItsFamily) {
               StartsWith("tiles_wgmma"));
 }
 
-TEST_F(RankingTest, TheLibraryLeadsOnHubsAndOnColumnMajorOperands) {
-  EXPECT_EQ(choose({"spmv", SGPU_F32, 1, hubs}), "cusparse_csr_alg1");
+TEST_F(RankingTest, NoProductNeedsTheLibrary) {
+  EXPECT_THAT(choose({"spmv", SGPU_F32, 1, hubs}), StartsWith("stream"));
   Case columns = {"spmm", SGPU_F32, 128, graph, {}, /*rowMajor=*/false};
-  EXPECT_EQ(choose(columns), "cusparse_default");
-  columns.strategy.deterministic = 1;
   EXPECT_THAT(choose(columns), StartsWith("rows_g16v2u4e1/"));
+  columns.strategy.deterministic = 1;
   EXPECT_EQ(rank(columns).back(), "cusparse_coo_alg2");
 }
 

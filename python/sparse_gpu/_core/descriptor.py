@@ -48,8 +48,8 @@ def check_values(values: Array, nnz: int, what: str) -> None:
 
 
 @functools.lru_cache(maxsize=256)
-def _get_launchers(device: Device, kind: object) -> Launchers:
-    """A new matrix that is like an earlier one needs no checks in Python."""
+def _get_launchers(device: Device, batch: object, types: object) -> Launchers:
+    """A new matrix in the format and types of an earlier one needs no checks in Python."""
     return collections.defaultdict(_native.Launcher)
 
 
@@ -70,6 +70,7 @@ class Descriptor(SparseOperand):
         batch = () if fields.batch == 1 else (fields.batch,)
         self.shape: tuple[int, ...] = (*batch, fields.rows, fields.cols)
         self.nnz = fields.nnz * fields.block_rows * fields.block_cols
+        self.extents = fields.rows, fields.cols, self.nnz
 
     @property
     def index_dtype(self) -> np.dtype:
@@ -88,7 +89,7 @@ class Descriptor(SparseOperand):
 
     @lazy
     def launchers(self) -> Launchers:
-        return _get_launchers(self.device, self.kind)
+        return _get_launchers(self.device, self.shape[:-2], self.fields[:5])
 
     @lazy
     def outer(self) -> Array:

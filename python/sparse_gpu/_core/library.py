@@ -29,8 +29,8 @@ _DTYPES = {code: dtype for dtype, code in DLPACK_CODES.items()}
 
 # Whether something is still as it was when the function was made.
 Check = Callable[[], bool]
-# Makes an empty array, and is given one on the same device.
-Allocator = Callable[[Any], Any]
+# Makes an empty array. It is given one on the same device, and then the sizes.
+Allocator = Callable[..., Any]
 
 
 def always() -> bool:
@@ -80,9 +80,9 @@ class Library(abc.ABC):
         """Whether they mean no more than their memory, but for gradients."""
         return all(type(it) is self.array_type for it in arrays)
 
-    def allocator(self, shape: tuple[int, ...], dtype: np.dtype, device: Device) -> Allocator:
+    def allocator(self, dtype: np.dtype, device: Device) -> Allocator:
         """What warm calls use in place of `empty`."""
-        return lambda _: self.empty(shape, dtype, device)
+        return lambda _, *shape: self.empty(shape, dtype, device)
 
     def plainness(self, dtype: np.dtype) -> Callable[[Any], bool] | None:
         """A quick test of whether an array means no more than its memory, if one may not."""

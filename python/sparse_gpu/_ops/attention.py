@@ -12,7 +12,7 @@ from sparse_gpu._core.library import records
 from sparse_gpu._ops.operands import choose_result, join_batches, require_matrix, require_same
 from sparse_gpu._ops.spmm import SPMM
 from sparse_gpu._ops.types import dense_type, sparse_type
-from sparse_gpu._program.operation import Operation, Recipe, Use, run
+from sparse_gpu._program.operation import Extent, Operation, Recipe, Use, run
 from sparse_gpu.ir import Value, ops
 
 
@@ -82,14 +82,23 @@ def _build_weights(a: Value, q: Value, k: Value, scale: Value, **how: Any) -> No
     ops.row_softmax(spmat=a)
 
 
+_ROWS, _COLS = (-2, Extent.ROWS), (-2, Extent.COLS)
 _SCORES: dict[str, Any] = {"a": Use.SPARSE, "q": Use.INPUT, "k": Use.INPUT}
 ATTENTION = Operation(
-    "attention", _describe, _build, **_SCORES, v=Use.INPUT, out=Use.OUT, scale=Use.NUMBER
+    "attention",
+    _describe,
+    _build,
+    ties={"q": _ROWS, "k": _COLS, "v": _COLS, "out": _ROWS},
+    **_SCORES,
+    v=Use.INPUT,
+    out=Use.OUT,
+    scale=Use.NUMBER,
 )
 ATTENTION_WEIGHTS = Operation(
     "attention_weights",
     _describe_weights,
     _build_weights,
+    ties={"q": _ROWS, "k": _COLS, "out": (-1, Extent.NNZ)},
     **_SCORES,
     out=Use.OUT | Use.VALUES,
     scale=Use.NUMBER,

@@ -7,7 +7,7 @@ from sparse_gpu._core.descriptor import check_values
 from sparse_gpu._core.library import records
 from sparse_gpu._ops.operands import choose_result, join_batches, require_matrix, require_same
 from sparse_gpu._ops.types import dense_type, sparse_type
-from sparse_gpu._program.operation import Operation, Recipe, Use, run
+from sparse_gpu._program.operation import Extent, Operation, Recipe, Use, run
 from sparse_gpu.ir import Value, ops
 
 
@@ -38,5 +38,12 @@ def _build(a: Value, x: Value, y: Value, deterministic: bool) -> None:
 
 
 SDDMM = Operation(
-    "sddmm", _describe, _build, a=Use.SPARSE, x=Use.INPUT, y=Use.INPUT, out=Use.OUT | Use.VALUES
+    "sddmm",
+    _describe,
+    _build,
+    ties={"x": (-2, Extent.ROWS), "y": (-1, Extent.COLS), "out": (-1, Extent.NNZ)},
+    a=Use.SPARSE,
+    x=Use.INPUT,
+    y=Use.INPUT,
+    out=Use.OUT | Use.VALUES,
 )

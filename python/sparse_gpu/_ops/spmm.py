@@ -10,7 +10,7 @@ from sparse_gpu._core.library import records
 from sparse_gpu._ops import integers
 from sparse_gpu._ops.operands import choose_result, join_batches, require_matrix, require_same
 from sparse_gpu._ops.types import dense_type, element_type, sparse_type
-from sparse_gpu._program.operation import Operation, Recipe, Use, run_plain
+from sparse_gpu._program.operation import Extent, Operation, Recipe, Use, run_plain
 from sparse_gpu.ir import Value, ops
 
 
@@ -60,10 +60,12 @@ def _build(a: Value, b: Value, c: Value, **options: Any) -> None:
 
 
 def _define(name: str, transposed: bool) -> Operation:
+    rows, depth = (Extent.COLS, Extent.ROWS) if transposed else (Extent.ROWS, Extent.COLS)
     return Operation(
         name,
         functools.partial(_describe, transposed=transposed),
         functools.partial(_build, mode_a="transpose" if transposed else None),
+        ties={"values": (-1, Extent.NNZ), "b": (-2, depth), "out": (-2, rows)},
         a=Use.SPARSE,
         values=Use.OPTIONAL | Use.VALUES,
         b=Use.INPUT,

@@ -28,7 +28,9 @@ class Parameter(NamedTuple):
     example: Any
     type: int = 0
     accepts: Callable[[Any], bool] | None = None
-    make: Callable[[Any], Any] | None = None
+    make: Callable[..., Any] | None = None
+    shape: tuple[int, ...] = ()
+    tie: tuple[int, int, bool] = (-1, 0, False)
 
 
 def to_scalar(value: object, parameter: ValueType, what: str) -> np.ndarray:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparse_gpu import _native, ir
-from sparse_gpu._core import Array, Device, InputError, tracing
+from sparse_gpu._core import Array, Device, InputError, Packed, tracing
 from sparse_gpu._core.descriptor import is_in_runs, runtime_type
 from sparse_gpu._core.errors import CompileError
 from sparse_gpu._core.library import Library, library_of, ordinal_of
@@ -39,6 +39,10 @@ class Use(enum.Flag):
     VALUES = enum.auto()
 
 
+# The sizes of a matrix, in the order of a Descriptor's `extents`.
+Extent = enum.IntEnum("Extent", "ROWS COLS NNZ", start=0)
+
+
 class Recipe(NamedTuple):
     """The types of a program's parameters, and the shape and type of each of its `outs`."""
 
@@ -59,6 +63,9 @@ class Operation:
     `describe` checks the arguments, with the dense ones as Arrays. `build` writes the program's
     body, and takes `deterministic` too. A call gives the `outs`, and if the program has results,
     then the words and the call for `Program.decode`, and the program.
+
+    If an op has `ties`, they are all that it makes of its matrix's sizes, and its launchers serve
+    matrices of any. They give each dense array's dimension, from the end, that is such an extent.
     """
 
     def __init__(
@@ -68,15 +75,27 @@ class Operation:
         build: Callable[..., Any],
         *,
         takes_any_layout: bool = False,
+        ties: dict[str, tuple[int, Extent]] | None = None,
         **parameters: Use,
     ) -> None:
         self.name, self.describe, self.build = name, describe, build
         self.takes_any_layout, self.parameters = takes_any_layout, parameters
+        self.ties = ties or {}
         self.inputs = [name for name, use in parameters.items() if Use.INPUT in use]
         dense = Use.INPUT | Use.OPTIONAL | Use.OUT
         self.arrays = [name for name, use in parameters.items() if use & dense]
         # The names of the results, by position.
         self.outs = {at: it for at, it in enumerate(parameters) if Use.OUT in parameters[it]}
+
+    def tie(
+        self, name: str, shape: tuple[int, ...], strides: Sequence[int] = ()
+    ) -> tuple[int, int, bool]:
+        """As in Launcher.cpp. With the same strides, only the outermost dimension can vary."""
+        if name not in self.ties:
+            return -1, 0, False
+        back, extent = self.ties[name]
+        dim = max(len(shape) + back, 0)
+        return dim, extent, bool(strides) and shape[dim] > 1 and strides[dim] == max(strides)
 
     def takes(self, name: str, array: Array) -> bool:
         """Whether the runtime reads an input of this layout where it is."""
@@ -192,8 +211,8 @@ def _prepare(launcher: _native.Launcher, settings: Settings, call: _Call, librar
             return Parameter(Role.IGNORED, name, value, accepts=lambda it: it is library)
         if use is Use.SPARSE:
             next(signature)
-            # The launcher's own operand needs no check.
-            is_own = name == next(iter(op.parameters))
+            # Weights have launchers of their own, and matrices one for each set of types.
+            is_own = name == next(iter(op.parameters)) and (op.ties or isinstance(value, Packed))
             return Parameter(Role.HANDLE, name, value) if is_own else plan_handle(value, name)
         if use is Use.NUMBER:
             if (number := next(signature)).element in ("f32", "f64"):
@@ -211,11 +230,12 @@ def _prepare(launcher: _native.Launcher, settings: Settings, call: _Call, librar
         shape, dtype = next(outs) if Use.OUT in use else ((), arrays[name].dtype)
         type = 0 if role == Role.MEMREF else runtime_type(dtype)
         if value is None:
-            make = library.allocator(shape, dtype, device)
+            make = library.allocator(dtype, device)
             if not arrays:  # There is none to allocate it beside.
-                make = lambda _: library.empty(shape, dtype, device)  # noqa: E731
-            return Parameter(role, name, None, type, None, make)
-        return Parameter(role, name, value, type, library.plainness(dtype))
+                make = Library.allocator(library, dtype, device)
+            return Parameter(role, name, None, type, None, make, shape, op.tie(name, shape))
+        tie = op.tie(name, arrays[name].shape, arrays[name].strides)
+        return Parameter(role, name, value, type, library.plainness(dtype), tie=tie)
 
     planned = [*map(plan, call.named, call.named.values(), op.parameters.values())]
     kept = [at for at, it in enumerate(planned) if it.role == Role.HANDLE]

@@ -1,6 +1,6 @@
 """PyTorch's tensors and streams."""
 
-import operator
+import functools
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -18,6 +18,7 @@ from sparse_gpu._core.library import Allocator, Check, Library, register
 from sparse_gpu._core.storage import SparseArrays
 
 _LAYOUTS = {"csr": torch.sparse_csr, "csc": torch.sparse_csc, "bsr": torch.sparse_bsr}
+_CSR, _CSC = Storage("csr"), Storage("csc")
 _UNSIGNED = (np.dtype(f"u{size}") for size in (1, 2, 4, 8))
 NUMPY_TYPES = {getattr(torch, it.name): it for it in (*DTYPES.values(), *_UNSIGNED)}
 
@@ -76,9 +77,8 @@ class _PyTorch(Library):
             raise InputError(f"stream must be a torch.cuda.Stream, not a {type(stream).__name__}")
         return torch.cuda.stream(stream)
 
-    def allocator(self, shape: tuple[int, ...], dtype: np.dtype, device: Device) -> Allocator:
-        # PyTorch takes longer to parse a tuple of sizes than several arguments.
-        return operator.methodcaller("new_empty", *shape, dtype=getattr(torch, dtype.name))
+    def allocator(self, dtype: np.dtype, device: Device) -> Allocator:
+        return functools.partial(Tensor.new_empty, dtype=getattr(torch, dtype.name))
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype, device: Device) -> Any:
         _refuse_tracing()
@@ -228,21 +228,21 @@ class _PyTorch(Library):
             )
         if matrix.dense_dim():
             raise InputError(f"the matrix has {matrix.dense_dim()} dense dimensions, not 0")
-        if matrix.layout == torch.sparse_coo:
-            rows, columns = (it.detach() for it in matrix._indices())
+        layout = matrix.layout
+        if layout == torch.sparse_coo:
+            rows, columns = matrix._indices()
             return SparseArrays(Storage("coo"), rows, columns, matrix._values().detach())
-        if matrix.layout not in _LAYOUTS.values():
-            raise InputError(f"a PyTorch matrix must be csr, csc, coo or bsr, not {matrix.layout}")
-        if matrix.layout == torch.sparse_csc:
-            storage, indices = Storage("csc"), (matrix.ccol_indices(), matrix.row_indices())
-        else:
-            storage, indices = Storage(), (matrix.crow_indices(), matrix.col_indices())
+        if layout not in _LAYOUTS.values():
+            raise InputError(f"a PyTorch matrix must be csr, csc, coo or bsr, not {layout}")
         # Tracers cannot take a view of a sparse tensor.
-        outer, inner, values = (it.detach() for it in (*indices, matrix.values()))
-        if matrix.layout == torch.sparse_bsr:
+        values = matrix.values().detach()
+        if layout == torch.sparse_csc:
+            return SparseArrays(_CSC, matrix.ccol_indices(), matrix.row_indices(), values)
+        storage = _CSR
+        if layout == torch.sparse_bsr:
             storage = Storage("bsr", (values.shape[1], values.shape[2]))
             values = values.view(-1) if values.is_contiguous() else values
-        return SparseArrays(storage, outer, inner, values)
+        return SparseArrays(storage, matrix.crow_indices(), matrix.col_indices(), values)
 
     def join(self, arrays: SparseArrays, shape: tuple[int, ...]) -> Tensor:
         storage, outer, inner, values = arrays

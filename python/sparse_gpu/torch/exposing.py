@@ -42,6 +42,8 @@ def _expose(operand: Source | Packed) -> State | tuple[Tensor, torch.dtype]:
     if state.anchor is None and state.origin and any(isinstance(it, Tensor) for it in state.origin):
         with _outside_the_graph():
             matrix, *arrays = state.origin
+            # Tracers cannot take a view of a sparse tensor.
+            arrays = [it.detach() for it in arrays] if isinstance(matrix, Tensor) else arrays
             pairs = zip(arrays, pattern.tensors[1:], strict=True)
             present = [it if isinstance(it, Tensor) else copy for it, copy in pairs]
             state.anchor = following.make_token(matrix), *present

@@ -6,6 +6,7 @@ import weakref
 
 import numpy as np
 import pytest
+import scipy.sparse
 from helpers import libraries
 from helpers.small_operands import A, B, X
 
@@ -143,3 +144,22 @@ def test_a_launcher_keeps_neither_its_program_nor_the_arguments(device):
     assert watched[1]() is None
     del program
     assert watched[0]() is None
+
+
+def test_one_form_serves_matrices_of_any_size_and_still_checks_them(device, monkeypatch):
+    rng, prepared = np.random.default_rng(0), []
+    prepare = operation._prepare
+    monkeypatch.setattr(operation, "_prepare", lambda *it: (prepared.append(it), prepare(*it)))
+    for rows, cols in (5, 7), (9, 4), (2, 30), (1, 3), (0, 6), (11, 1), (12, 12):
+        dense = rng.integers(0, 3, (rows, cols)).astype(np.float32)
+        a = sparse_gpu.asmatrix(scipy.sparse.csr_array(dense), device=device)
+        x, b = (rng.integers(0, 3, (size, 23)).astype(np.float32) for size in (rows, cols))
+        assert np.array_equal(a @ b, dense @ b)
+        sampled = sparse_gpu.sddmm(a, x, b.T).download().toarray()
+        assert np.array_equal(sampled, (dense != 0) * (x @ b.T))
+        with pytest.raises(sparse_gpu.InputError, match="cannot multiply the shapes"):
+            a @ np.ones((cols + 1, 23), np.float32)
+        with pytest.raises(sparse_gpu.InputError, match="out has the shape"):
+            sparse_gpu.spmm(a, b, out=np.ones((rows + 1, 23), np.float32))
+    # All but the first two came from the refusals, or from arrays of fewer than two rows.
+    assert len(prepared) <= 2 + 2 * 7 + 4

@@ -66,6 +66,12 @@ constexpr Support supportOf(Product product, SgpuType input, SgpuType output) {
   return None;
 }
 
+/// Whether a product of these types may have a region or a reduction.
+constexpr bool takesRegions(Product product, SgpuType input, SgpuType output) {
+  return (supportOf(product, input, output) & Generated) && !isComplex(input) &&
+         input != SGPU_I8;
+}
+
 struct SpMMAlgRule {
   const char *name;
   /// The formats that it takes; none stands for all.
