@@ -11,9 +11,8 @@ namespace sgpu {
 /// matrix is that already, the view borrows its arrays.
 struct CsrView {
   Flattened pattern;
-  /// Known once there is no `inspection`. One that finds a fault stays.
+  /// Known once the matrix is validated.
   Structure structure;
-  std::shared_ptr<Inspection> inspection;
   /// Tells those who keep something about this view whether it still exists.
   std::shared_ptr<void> life = std::make_shared<char>();
   /// The plans, and whatever else ops have worked out about the pattern.

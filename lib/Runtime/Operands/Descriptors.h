@@ -79,7 +79,9 @@ struct SharedPattern {
   /// Guards the rest.
   Mutex mutex;
   bool validated = false;
-  /// Whether a product need not wait for the check of a borrowed view.
+  /// The check of a borrowed view, until a call has taken its findings; and
+  /// whether a product need not wait for those.
+  std::shared_ptr<Inspection> inspection;
   bool checksLater = false;
   /// Known once it is validated.
   BlockTraits blocks;

@@ -6,24 +6,28 @@
 using namespace sgpu;
 
 /// The caller holds the pattern's lock.
-static CsrView &startView(Device &device, SgpuSpMat &matrix,
-                          const void *outer = nullptr,
-                          const void *inner = nullptr) {
-  auto view = std::make_unique<CsrView>();
-  view->pattern.csr = borrowCsr(matrix.arrays);
-  view->inspection =
-      formatsOn(device)->startInspection(view->pattern.csr, outer, inner);
-  return *(matrix.pattern->views[SharedPattern::Borrowed] = std::move(view));
+static CsrView &getBorrowedView(SgpuSpMat &matrix) {
+  std::unique_ptr<CsrView> &view =
+      matrix.pattern->views[SharedPattern::Borrowed];
+  if (!view) {
+    view = std::make_unique<CsrView>();
+    view->pattern.csr = borrowCsr(matrix.arrays);
+  }
+  return *view;
 }
 
 const int32_t *SgpuSpMat::checkBorrowed(Device &device, const char *name,
                                         bool mayGoAhead) {
-  std::unique_lock lock(pattern->mutex);
-  std::unique_ptr<CsrView> &slot = pattern->views[SharedPattern::Borrowed];
-  CsrView &view = slot ? *slot : startView(device, *this);
-  std::shared_ptr<Inspection> inspection = view.inspection;
-  if (!inspection)
+  std::lock_guard lock(pattern->mutex);
+  // What the runtime has made is valid from the start, but has no view yet.
+  if (pattern->validated && pattern->views[SharedPattern::Borrowed] &&
+      !pattern->inspection)
     return nullptr;
+  if (!pattern->inspection)
+    pattern->inspection =
+        formatsOn(device)->startInspection(borrowCsr(arrays), nullptr, nullptr);
+  CsrView &view = getBorrowedView(*this);
+  std::shared_ptr<Inspection> inspection = pattern->inspection;
   std::optional<Findings> found = inspection->poll();
   if (!found && mayGoAhead && pattern->checksLater)
     if (const int32_t *verdict = inspection->getVerdict(device)) {
@@ -40,24 +44,27 @@ const int32_t *SgpuSpMat::checkBorrowed(Device &device, const char *name,
     }
   if (!found)
     found = inspection->await();
+  pattern->inspection = nullptr;
   if (!found->structure.valid) {
-    inspection->isOwed = false;
+    // The next use looks again, and waits.
+    inspection->isOwed = pattern->checksLater = false;
     refuse(describeFault(arrays, name, found->fault, found->badIndex));
   }
   view.structure = found->structure;
-  view.inspection = nullptr;
+  pattern->validated = true;
   return nullptr;
 }
 
 void SgpuSpMat::validateOnce(Device &device, const char *name) {
   refusePending(name);
+  std::unique_lock lock(pattern->mutex);
+  if (pattern->validated)
+    return;
   if (canBorrow(arrays)) {
+    lock.unlock();
     checkBorrowed(device, name);
     return;
   }
-  std::lock_guard lock(pattern->mutex);
-  if (pattern->validated)
-    return;
   validate(device, arrays, name);
   if (hasBlocks(arrays.storage.format))
     pattern->blocks = {
@@ -79,12 +86,14 @@ SgpuStatus sgpuSpMatCheck(SgpuContext *context, SgpuSpMat *matrix,
     device.reportLateFaults();
     // A capture cannot check, but the copies must be made.
     if (canBorrow(m) && !device.isCapturing()) {
-      std::lock_guard lock(matrix->pattern->mutex);
-      matrix->pattern->checksLater = true;
-      if (outer && matrix->pattern->views[SharedPattern::Borrowed])
+      SharedPattern &pattern = *matrix->pattern;
+      std::lock_guard lock(pattern.mutex);
+      pattern.checksLater = true;
+      if (outer && pattern.views[SharedPattern::Borrowed])
         refuse("the indices of the matrix are in use");
       if (outer)
-        startView(device, *matrix, outer, inner);
+        pattern.inspection = formatsOn(device)->startInspection(
+            getBorrowedView(*matrix).pattern.csr, outer, inner);
     } else if (outer) {
       device.copy(m.outer.data, outer, countOuter(m) * bytesOf(m.outer.type));
       device.copy(m.inner.data, inner, m.nnz * bytesOf(m.inner.type));
