@@ -44,7 +44,7 @@ void sgpu::gpu::scale(CudaDevice &device, const Dense &matrix,
 namespace {
 template <typename Word>
 struct Gathering {
-  static constexpr int threads = 256, perThread = 4;
+  static constexpr int64_t threads = 256, perThread = 4;
 
   int64_t count;
   Word *to;
@@ -55,8 +55,8 @@ struct Gathering {
 
 template <typename Word>
 static __global__ void gatherWords(const Gathering<Word> job) {
-  constexpr int threads = Gathering<Word>::threads,
-                count = Gathering<Word>::perThread;
+  constexpr int64_t threads = Gathering<Word>::threads,
+                    count = Gathering<Word>::perThread;
   int64_t first = int64_t(blockIdx.x) * threads * count + threadIdx.x;
   awaitPreviousKernel();
   int64_t positions[count];

@@ -217,7 +217,7 @@ std::shared_ptr<Inspection> gpu::startInspection(CudaDevice &device,
     // Few enough that their atomics do not queue up.
     int64_t blocks =
         std::min<int64_t>(std::max(csr.rows, csr.nnz / 4) / threads + 1,
-                          4 * device.gpu.multiprocessors);
+                          int64_t(4) * device.gpu.multiprocessors);
     launchJob(device, inspectIndices<Index>, blocks, threads, 0,
               /*early=*/false,
               Inspecting<Index>{csr.rows, csr.cols, csr.nnz,

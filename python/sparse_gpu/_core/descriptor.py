@@ -4,7 +4,6 @@ import collections
 import dataclasses
 import functools
 import math
-from typing import Any
 
 import numpy as np
 

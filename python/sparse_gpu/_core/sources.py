@@ -140,7 +140,7 @@ class _Followed(Source):
 
     def __init__(self, device: Device, *, validates: bool) -> None:
         self._device, self._validates = device, validates
-        # The last state's pattern, its indices, and the address of the values if it is tied to them.
+        # The last state's pattern, its indices, and the values' address if it is tied to them.
         self._kept: tuple[Pattern, list[Any], object] | None = None
 
     @property

@@ -8,7 +8,14 @@ namespace {
 struct AttentionRowsFamily final
     : BalancedAttention<AttentionRows, balanceRows> {
   static constexpr double scalarCost = 50, misfitCost = 4, longRow = 32;
-  static constexpr int64_t bigWork = 800'000;
+  static constexpr int64_t bigWork = 800'000, hugeWork = 10'000'000;
+
+  /// Large blocks let neighbouring rows share the L1 cache.
+  static bool sharesCache(const Problem &problem) {
+    constexpr double highReuse = 2;
+    return problem.work() > hugeWork && problem.hasEvenRows() &&
+           problem.pattern.reuse.of16 >= highReuse;
+  }
 
   bool suits(const Shape &shape, const Problem &problem) const override {
     return shape.loops || problem.depth() <= shape.slice();
@@ -20,14 +27,18 @@ struct AttentionRowsFamily final
     return scalarCost * (shape.width == 1) +
            misfitCost * distance(shape.slice(), problem.columns()) +
            shape.loops + ((shape.inFlight > 2) != deep) +
-           ((shape.threads > 256) != problem.isTiny());
+           ((shape.threads > 256) !=
+            (problem.isTiny() || sharesCache(problem)));
   }
   Cuttings cuttings(const Shape &, const Problem &problem) const override {
-    Cutting usual = {problem.work() > bigWork ? 128 : 64, true};
+    Cutting usual = {problem.work() > hugeWork  ? 512
+                     : problem.work() > bigWork ? 128
+                                                : 64,
+                     true};
     if (problem.isSmall())
       usual = {problem.isTiny() ? 8 : 16, true};
     else if (problem.hasEvenRows())
-      usual = {32, false};
+      usual = {sharesCache(problem) ? 128 : 32, false};
     return listSegments(usual, problem.longestRow());
   }
 

@@ -44,6 +44,8 @@ struct TilesFamily final : ListFamily<Kernel, AttentionCall, AttentionProblem> {
   /// The products of a row that hide a tile's setup.
   static constexpr double fillingRow = 8192;
   static constexpr double denseShare = 0.04, payingReuse = 4, promisingRow = 32;
+  /// From this reuse in four rows, windows get as much with no padding.
+  static constexpr double windowReuse = 2.5;
   static constexpr int64_t wide = 96;
 
   constexpr explicit TilesFamily(Reach reach) noexcept : reach(reach) {}
@@ -61,7 +63,8 @@ struct TilesFamily final : ListFamily<Kernel, AttentionCall, AttentionProblem> {
     bool wins = problem.work() >= reach.leastWork &&
                 mean * static_cast<double>(problem.columns()) >= fillingRow &&
                 (mean / static_cast<double>(pattern.cols) >= denseShare ||
-                 pattern.reuse.of16 >= payingReuse);
+                 (pattern.reuse.of16 >= payingReuse &&
+                  pattern.reuse.of4 < windowReuse));
     return 2 * (wins ? favoured : unfavoured) - reach.lead;
   }
   bool isPromising(const Problem &problem) const override {

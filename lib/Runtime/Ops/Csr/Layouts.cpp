@@ -2,6 +2,7 @@
 
 #include "Layouts.h"
 #include "Runtime/CUDA/Arrays.h"
+#include "sparse-gpu-rt/detail/kernels/CsrKernels.h"
 
 using namespace sgpu;
 using namespace sgpu::gpu;
@@ -10,6 +11,12 @@ static int64_t countInPiece(SgpuType type) { return 16 / bytesOf(type); }
 
 static int64_t roundUp(int64_t size, int64_t unit) {
   return (size + unit - 1) / unit * unit;
+}
+
+/// Whether the op names a kernel that is for its own width alone.
+static bool asksForNarrowKernel(const SgpuStrategy &strategy) {
+  return strategy.kernel && strategy.numVariants == 1 &&
+         static_cast<const Slicing *>(strategy.variants[0].shape)->narrowBytes;
 }
 
 LayoutChoice gpu::chooseCopies(const ProductCall &call) {
@@ -33,6 +40,7 @@ LayoutChoice gpu::chooseCopies(const ProductCall &call) {
   // Wide loads need both operands aligned. A region would see the padding.
   bool aligns =
       (n % piece == 0 || !call.strategy.fused) && 2 * n >= piece &&
+      !asksForNarrowKernel(call.strategy) &&
       std::all_of(operands.begin(), operands.end(), [&](const Dense &it) {
         return hasAlignedRows(it, piece) || isAcross(it) ||
                isUsed(it, usesUnaligned);

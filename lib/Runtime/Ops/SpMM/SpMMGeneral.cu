@@ -255,7 +255,7 @@ static void multiplyAs(CudaDevice &device, const ProductCall &call) {
                           reinterpret_cast<Sum *>(crossings + blocks)};
   launchEarly<multiplyStretch<In, Out, Width>>(
       device, dim3(blocks, slices), threads,
-      2 * threads * sizeof(Piece<Sum, Width>) + stretch * sizeof(Entry<Sum>) +
+      sizeof(Piece<Sum, Width>) * 2 * threads + stretch * sizeof(Entry<Sum>) +
           (stretch + 2) * sizeof(int32_t),
       Multiplying<In, Out, Width>{
           joining, static_cast<const In *>(call.csr.values),
