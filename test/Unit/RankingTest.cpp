@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Runtime/Ops/Attention/AttentionFamily.h"
+#include "Runtime/Ops/Csr/Layouts.h"
 #include "Runtime/Ops/Csr/ProductProblem.h"
 #include "Runtime/Ops/Dot/DotFamily.h"
 #include "Runtime/Ops/SDDMM/SDDMM.h"
@@ -190,6 +191,31 @@ TEST_F(RankingTest, NoProductNeedsTheLibrary) {
   EXPECT_THAT(choose(columns), StartsWith("rows_g16v2u4e1/"));
   columns.strategy.deterministic = 1;
   EXPECT_EQ(rank(columns).back(), "cusparse_coo_alg2");
+}
+
+TEST(LayoutsTest, AnOperandIsCopiedOnlyWhereThatPays) {
+  auto choose = [](int64_t nnz, int64_t n, bool rowMajor, bool fused = false) {
+    constexpr int64_t size = 100'000;
+    ProductCall call{};
+    call.csr.nnz = nnz;
+    call.strategy.fused = fused;
+    call.first = call.second = {SGPU_F32, nullptr,  size,
+                                n,        rowMajor, rowMajor ? n : size};
+    gpu::LayoutChoice choice = gpu::chooseCopies(call);
+    return choice.first && choice.second ? choice.cols : 0;
+  };
+  EXPECT_EQ(choose(9'000'000, 128, true), 0);
+  EXPECT_EQ(choose(500'000, 128, false), 128);
+  EXPECT_EQ(choose(10'000, 128, false), 0);
+  EXPECT_EQ(choose(500'000, 41, true), 0);
+  EXPECT_EQ(choose(9'000'000, 41, true), 44);
+  EXPECT_EQ(choose(9'000'000, 41, true, /*fused=*/true), 0);
+  EXPECT_EQ(choose(9'000'000, 41, false, /*fused=*/true), 41);
+}
+
+TEST(FirstCallsTest, ALargerProductPaysForItsPlanSooner) {
+  EXPECT_GT(gpu::countCallsToPay(10'000, 512), 50);
+  EXPECT_THAT(gpu::countCallsToPay(30'000'000, 512), testing::AnyOf(2, 3));
 }
 
 TEST_F(RankingTest, TheStrategyLimitsTheCandidates) {
