@@ -39,7 +39,7 @@ struct Transfer {
 
 SmallVector<Val> KernelBuilder::loadIf(Val condition, Pointer from,
                                        size_t count, Access access) {
-  if (hasAwaited && access == Access::ReadOnly && !getenv("X_NC"))
+  if (hasAwaited && access == Access::ReadOnly)
     access = Access::Plain;
   Transfer transfer(from, count, access);
   Assembly assembly(*this, SmallVector<Type>(transfer.words, transfer.word));

@@ -89,9 +89,4 @@ private:
 /// would.
 void spinUntil(const std::function<bool(bool)> &hasEnded);
 
-inline int64_t tweak(const char *name, int64_t usual) {
-  const char *given = getenv((std::string("X_") + name).c_str());
-  return given ? atoll(given) : usual;
-}
-
 } // namespace sgpu::gpu

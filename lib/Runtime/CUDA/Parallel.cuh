@@ -111,7 +111,7 @@ void launchEarly(CudaDevice &device, dim3 grid, int threads, size_t sharedBytes,
                  const Job &job) {
   static const bool waits = waitsByItself(Kernel);
   launchJob(device, Kernel, grid, threads, sharedBytes,
-            waits && device.computeCapability >= 90 && tweak("EARLY", 1), job);
+            waits && device.computeCapability >= 90, job);
 }
 
 /// Calls `f` with a value of some type of that many bytes.

@@ -81,8 +81,8 @@ public:
     // The kernel reads its plan before it waits, so the first launch must come
     // after the analysis. An epilogue's loads may move above the wait too.
     LaunchOptions options;
-    options.startsEarly = std::exchange(hasRun, true) && waits &&
-                          call.strategy.numWords == 0 && tweak("EARLY", 1);
+    options.startsEarly =
+        std::exchange(hasRun, true) && waits && call.strategy.numWords == 0;
     launchKernel(device.stream, call.strategy.variants[variant].kernel, launch,
                  options, parameters.data());
   }

@@ -21,10 +21,10 @@ static bool asksForNarrowKernel(const SgpuStrategy &strategy) {
 
 LayoutChoice gpu::chooseCopies(const ProductCall &call) {
   // Fewer multiplications take less time than the copies' launches.
-  const int64_t leastWork = tweak("LEAST", 400'000);
+  constexpr int64_t leastWork = 400'000;
   // The entries for each row of an operand at which its copy pays. Across a
   // column-major one, every element costs a sector of the cache.
-  const double usesAcross = 0.25, usesUnaligned = tweak("USES", 24);
+  constexpr double usesAcross = 0.25, usesUnaligned = 24;
 
   int64_t n = call.first.cols, piece = countInPiece(call.first.type);
   auto nnz = static_cast<double>(call.csr.nnz);

@@ -236,8 +236,9 @@ static void multiplyAs(CudaDevice &device, const ProductCall &call) {
   int64_t slices = divide(n, Width << laneBits);
   // Long stretches spread the cost of the search, once the GPU is full.
   int64_t round = std::min(8 * threads >> laneBits, longestStretch / 4);
+  constexpr int64_t blocksPerMultiprocessor = 8;
   int64_t wanted =
-      steps * slices / (tweak("WAVES", 8) * device.gpu.multiprocessors);
+      steps * slices / (blocksPerMultiprocessor * device.gpu.multiprocessors);
   auto stretch = static_cast<int>(
       std::clamp<int64_t>(wanted / round * round, round, longestStretch));
   int64_t blocks = divide(steps, stretch);
