@@ -11,19 +11,32 @@ from sparse_gpu._core import tracing
 from sparse_gpu._core.operand import LeftFactor
 
 
+def _has_torch() -> bool:
+    return sys.modules.get("torch") is not None
+
+
+# As `torch.compiler.assume_constant_result` marks it. To follow the call, torch.compile would
+# iterate over `sys.modules`, which fails if anything is imported meanwhile.
+_has_torch._dynamo_marked_constant = True  # type: ignore[attr-defined]
+
+
 class _TorchTracer:
     def is_traced(self) -> bool:
-        torch = sys.modules.get("torch")
-        return torch is not None and (
+        if not _has_torch():
+            return False
+        import torch
+
+        return (
             torch.compiler.is_dynamo_compiling()
             or torch._C._dynamo.eval_frame.get_eval_frame_callback() is not None
         )
 
     def is_recorded(self) -> bool:
         """The tracers are torch.compile, torch.export, make_fx and torch.jit.trace."""
-        torch = sys.modules.get("torch")
-        if torch is None:
+        if not _has_torch():
             return False
+        import torch
+
         if self.is_traced() or torch._C._is_tracing():
             return True
         if not torch.utils._python_dispatch._is_in_torch_dispatch_mode:
@@ -36,27 +49,36 @@ class _TorchTracer:
         )
 
     def is_deterministic(self) -> bool:
-        torch = sys.modules.get("torch")
-        return torch is not None and torch.are_deterministic_algorithms_enabled()
+        if not _has_torch():
+            return False
+        import torch
+
+        return torch.are_deterministic_algorithms_enabled()
 
     def is_ordinary(self) -> bool:
+        if not _has_torch():
+            return True
+        import torch
+
         # Python is slow to find an attribute of `torch`, which has a `__getattr__`.
-        modules = sys.modules
-        return modules.get("torch") is None or not (
-            modules["torch.compiler"].is_dynamo_compiling()
-            or modules["torch._C"]._is_tracing()
-            or modules["torch.utils._python_dispatch"]._is_in_torch_dispatch_mode
-            or modules["torch._C"]._get_deterministic_algorithms()
+        return not (
+            torch.compiler.is_dynamo_compiling()
+            or sys.modules["torch._C"]._is_tracing()
+            or sys.modules["torch.utils._python_dispatch"]._is_in_torch_dispatch_mode
+            or sys.modules["torch._C"]._get_deterministic_algorithms()
         )
 
     def is_tensor(self, value: Any) -> bool:
-        torch = sys.modules.get("torch")
-        return (
-            torch is not None and isinstance(value, torch.Tensor) and value.layout == torch.strided
-        )
+        if not _has_torch():
+            return False
+        import torch
+
+        return isinstance(value, torch.Tensor) and value.layout == torch.strided
 
     def hide(self, function: Any) -> Any:
-        return sys.modules["torch"].compiler.disable(function)
+        import torch
+
+        return torch.compiler.disable(function)
 
     def load_operators(self) -> Any:
         from sparse_gpu.torch import ops

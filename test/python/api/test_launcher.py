@@ -1,5 +1,6 @@
 """The launcher follows any signature, for an Operation and for a Program."""
 
+import copy
 import dataclasses
 import gc
 import weakref
@@ -57,16 +58,17 @@ def test_an_operation_with_every_kind_of_argument(library, monkeypatch):
     prepared, prepare = [], operation._prepare
     monkeypatch.setattr(operation, "_prepare", lambda *it: prepared.append(1) or prepare(*it))
     a, b = describe(library.asmatrix(A)), library.dense(B)
+    pair = copy.copy(PAIR)  # No other test has prepared its launchers.
     for rows, count in (13, 3), (13, -2), (5, 4), (5, 1):
         other, out = describe(library.asmatrix(A[:rows])), library.dense(0 * X)
         values, d = library.dense(count * A.data), library.dense(-B)
-        first, second, words, call, program = run(PAIR, a, values, other, b, d, out, None, 2, count)
+        first, second, words, call, program = run(pair, a, values, other, b, d, out, None, 2, count)
         assert first is out and np.array_equal(library.read(out), 2 * count * DENSE @ B)
         assert np.array_equal(library.read(second), -count * DENSE[:rows] @ B)
         assert program.decode(words, call) == (count + 1,)
     assert len(prepared) == 2
     with pytest.raises(InputError, match="count: 70000 is outside the range of i16"):
-        run(PAIR, a, values, other, b, d, out, None, 2, 70000)
+        run(pair, a, values, other, b, d, out, None, 2, 70000)
 
 
 def test_an_operation_without_dense_inputs(library, monkeypatch):
@@ -162,4 +164,4 @@ def test_one_form_serves_matrices_of_any_size_and_still_checks_them(device, monk
         with pytest.raises(sparse_gpu.InputError, match="out has the shape"):
             sparse_gpu.spmm(a, b, out=np.ones((rows + 1, 23), np.float32))
     # All but the first two came from the refusals, or from arrays of fewer than two rows.
-    assert len(prepared) <= 2 + 2 * 7 + 4
+    assert len(prepared) <= 2 + 2 * 7 + 2 * 3

@@ -12,7 +12,7 @@ import pytest
 import scipy.sparse
 from helpers import patterns
 from helpers.checks import View, compiled, poison
-from helpers.products import Problem, Product, naming
+from helpers.products import GENERATED, Problem, Product, naming
 from helpers.stored_matrices import (
     COO,
     CSR,
@@ -143,7 +143,7 @@ def test_sddmm_writes_every_repeat(device, element, backend):
     arrays = np.ones(columns.size), columns, np.arange(513) * 200
     pattern = scipy.sparse.csr_array(arrays, shape=(512, 512))
     product = Product("sddmm", element, element, backend=backend)
-    Problem(product, device, pattern, 16).check_scalars(LIBRARY)
+    Problem(product, device, pattern, 16).check_scalars(GENERATED if backend == "auto" else LIBRARY)
 
 
 @pytest.mark.parametrize("element", ["f32", "complex<f32>"])

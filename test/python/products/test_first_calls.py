@@ -156,7 +156,7 @@ def test_a_bad_matrix_that_nothing_uses_disturbs_nothing(gpu, cupy, kind):
     shape, arrays, message = make_bad(cupy, kind)
     a = Matrix.from_csr(shape, *arrays, device=gpu)
     gpu.synchronize()
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError, match=message.replace("column", "row")):
         a.T @ cupy.ones(shape[0], "f")
 
 

@@ -9,7 +9,7 @@ from helpers.checks import LAYOUTS
 from helpers.products import GENERATED, Problem, generated
 
 # Each of its rows and columns has enough entries for any copy to pay.
-PATTERN = patterns.pruned(611, 707, 0.15)
+PATTERN = patterns.pruned(611, 707, 0.25)
 
 
 def check(product, device, width, layouts):

@@ -131,6 +131,18 @@ def test_the_indices_of_a_loaded_graph_are_checked(pytorch, graphs):
         graphs.find(header, outer, inner)
 
 
+def test_an_import_while_compiling_does_no_harm(pytorch, torch, monkeypatch):
+    from torch._dynamo.variables.builder import VariableBuilder
+
+    wrapped, wrap = [], VariableBuilder._wrap
+    monkeypatch.setattr(VariableBuilder, "_wrap", lambda *it: wrapped.append(it[1]) or wrap(*it))
+    compiled = torch.compile(lambda a, b: (a @ b).abs(), backend="eager", fullgraph=True)
+    result = compiled(pytorch.asmatrix(A), pytorch.dense(B))
+    assert np.array_equal(pytorch.read(result), abs(DENSE @ B))
+    # To wrap a dictionary is to iterate over it.
+    assert wrapped and not any(it is sys.modules for it in wrapped)
+
+
 def test_temporary_matrices_share_one_graph(pytorch, torch):
     from torch._dynamo.testing import CompileCounterWithBackend
 

@@ -13,10 +13,18 @@ static int64_t roundUp(int64_t size, int64_t unit) {
   return (size + unit - 1) / unit * unit;
 }
 
+static int64_t countNarrowKernels(const SgpuStrategy &strategy) {
+  return std::count_if(
+      strategy.variants, strategy.variants + strategy.numVariants,
+      [](const SgpuVariant &it) {
+        return static_cast<const Slicing *>(it.shape)->narrowBytes;
+      });
+}
+
 /// Whether the op names a kernel that is for its own width alone.
 static bool asksForNarrowKernel(const SgpuStrategy &strategy) {
   return strategy.kernel && strategy.numVariants == 1 &&
-         static_cast<const Slicing *>(strategy.variants[0].shape)->narrowBytes;
+         countNarrowKernels(strategy);
 }
 
 LayoutChoice gpu::chooseCopies(const ProductCall &call) {
@@ -24,7 +32,8 @@ LayoutChoice gpu::chooseCopies(const ProductCall &call) {
   constexpr int64_t leastWork = 400'000;
   // The entries for each row of an operand at which its copy pays. Across a
   // column-major one, every element costs a sector of the cache.
-  constexpr double usesAcross = 0.25, usesUnaligned = 24;
+  constexpr double usesAcross = 0.25;
+  const double usesUnaligned = countNarrowKernels(call.strategy) ? 128 : 24;
 
   int64_t n = call.first.cols, piece = countInPiece(call.first.type);
   auto nnz = static_cast<double>(call.csr.nnz);

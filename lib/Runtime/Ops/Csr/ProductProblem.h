@@ -50,8 +50,6 @@ struct ProductProblem {
   }
   bool windowsMayWin() const { return matrix.reuse.of4 >= someReuse; }
   static constexpr int64_t bigWork = 1'500'000;
-  /// Beyond this many entries, spmv is limited by memory alone.
-  static constexpr int64_t streamingWork = 5'000'000;
   static constexpr double denseShare = 0.05, thinShare = 0.01;
   static constexpr double someReuse = 1.15, highReuse = 2;
 

@@ -9,9 +9,10 @@ struct SDDMMTensorTilesFamily final : KernelFamily<SDDMMTensorTiles> {
   /// Its lead over the other tiles, where both are favoured.
   static constexpr double lead = 40;
 
-  /// The share of its tiles that a matrix must fill.
+  /// The share of its tiles that a matrix must fill. It pays from five times
+  /// that.
   static double leastFill(const Problem &problem) {
-    return problem.isHalf() ? 0.01 : 0.04;
+    return problem.isHalf() ? 0.02 : 0.04;
   }
 
   bool suits(const Shape &, const Problem &problem) const override {
@@ -21,7 +22,7 @@ struct SDDMMTensorTilesFamily final : KernelFamily<SDDMMTensorTiles> {
   }
   double cost(const Shape &shape, const Problem &problem) const override {
     return problem.favoursTiles() &&
-                   problem.matrix.isDenserThan(2 * leastFill(problem))
+                   problem.matrix.isDenserThan(5 * leastFill(problem))
                ? favoured - lead
                : unfavoured + lead + problem.waste(shape);
   }

@@ -236,7 +236,7 @@ static void multiplyAs(CudaDevice &device, const ProductCall &call) {
   int64_t slices = divide(n, Width << laneBits);
   // Long stretches spread the cost of the search, once the GPU is full.
   int64_t round = std::min(8 * threads >> laneBits, longestStretch / 4);
-  constexpr int64_t blocksPerMultiprocessor = 8;
+  constexpr int64_t blocksPerMultiprocessor = 4;
   int64_t wanted =
       steps * slices / (blocksPerMultiprocessor * device.gpu.multiprocessors);
   auto stretch = static_cast<int>(

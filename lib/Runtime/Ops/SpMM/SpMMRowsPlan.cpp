@@ -10,11 +10,13 @@ struct SpMMRowsFamily final : KernelFamily<SpMMRows> {
   static constexpr int64_t narrow = 4, medium = 8, wide = 16;
   /// Rows this short on average leave a group of that many lanes idle.
   static constexpr double fewFor8Lanes = 4, fewForOrder = 8;
+  static constexpr double manyFor32Lanes = 24;
   /// Up to these lengths, rows are even enough to stay in their order, and to
   /// keep 16 lanes busy.
   static constexpr int64_t evenRow = 160, moderateRow = 512;
   /// The pieces of dense rows that the GPU has in flight.
   static constexpr int64_t piecesInFlight = 130'000;
+  static constexpr int64_t halfAWave = 500'000;
   static constexpr double scalarCost = 10;
 
   double cost(const Shape &shape, const Problem &problem) const override {
@@ -33,7 +35,9 @@ struct SpMMRowsFamily final : KernelFamily<SpMMRows> {
       vectors = 8 / lanes;
     else if (problem.isHalf())
       vectors = problem.isTiny() ? 1 : 2;
-    else if (pieces > wide && problem.matrix.isDenserThan(Problem::denseShare))
+    else if (pieces > wide &&
+             (problem.isBig() ? problem.matrix.isDenserThan(Problem::denseShare)
+                              : problem.matrix.meanRow() >= manyFor32Lanes))
       lanes = 32, vectors = 1;
     else if (pieces > wide && problem.isBig() &&
              problem.longestRow() <= moderateRow)
@@ -56,6 +60,23 @@ struct SpMMRowsFamily final : KernelFamily<SpMMRows> {
     return static_cast<int32_t>(segment);
   }
 
+  /// As long as it can be while a matrix of a single wave fills the GPU.
+  static int32_t shortSegment(const Problem &problem) {
+    if (problem.isHalf())
+      return problem.isTiny()                 ? 8
+             : problem.isSmall()              ? 16
+             : problem.matrix.nnz < halfAWave ? 32
+                                              : 64;
+    constexpr double itemsOfOnePiece = 24'000;
+    double items =
+        itemsOfOnePiece / std::sqrt(static_cast<double>(problem.pieces()));
+    int32_t segment = 128;
+    while (segment > 8 &&
+           static_cast<double>(problem.matrix.nnz) < segment * items)
+      segment /= 2;
+    return segment;
+  }
+
   Cuttings cuttings(const Shape &shape, const Problem &problem) const override {
     bool uneven = problem.longestRow() > evenRow || problem.isSmall();
     if (problem.isBig())
@@ -63,8 +84,8 @@ struct SpMMRowsFamily final : KernelFamily<SpMMRows> {
                                           {longSegment(problem), uneven});
     bool isShort = problem.matrix.meanRow() < fewForOrder &&
                    (problem.isHalf() || problem.pieces() <= medium);
-    int32_t segment = problem.isTiny() ? 8 : problem.isSmall() ? 16 : 64;
-    return problem.listAccurateSegments(shape, {segment, uneven || isShort});
+    return problem.listAccurateSegments(
+        shape, {shortSegment(problem), uneven || isShort});
   }
 
   SharedList analyse(const Shape &shape, const Analysis &on) const override {

@@ -11,6 +11,9 @@ struct SpMMTensorTilesFamily final : KernelFamily<SpMMTensorTiles> {
   static constexpr int64_t fillingRows = 256, fillingPieces = 8;
   /// Its lead over windows, where both are favoured.
   static constexpr double lead = 20;
+  /// The density and the width from which f32's three products pay.
+  static constexpr double splitShare = 0.2;
+  static constexpr int64_t splitColumns = 128;
 
   /// The share of its tiles that an f32 matrix must fill, and the steps whose
   /// sums it may add up.
@@ -30,8 +33,10 @@ struct SpMMTensorTilesFamily final : KernelFamily<SpMMTensorTiles> {
                  problem.pieces() >= fillingPieces;
     if (problem.isHalf())
       return problem.favourIf(fills, shape) - lead;
-    return problem.favourIf(fills && problem.matrix.isDenserThan(0.11), shape) +
-           1;
+    return fills && problem.matrix.isDenserThan(splitShare) &&
+                   problem.n() >= splitColumns
+               ? problem.favourIf(true, shape) - lead
+               : problem.favourIf(false, shape) + 1;
   }
   bool isPromising(const Problem &problem) const override {
     return problem.tilesMayWin();

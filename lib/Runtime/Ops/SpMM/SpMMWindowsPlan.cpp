@@ -13,10 +13,17 @@ struct SpMMWindowsFamily final : KernelFamily<SpMMWindows> {
   bool suits(const Shape &, const Problem &problem) const override {
     return problem.fitsWindows();
   }
+  /// A row this long makes it pay to sort a big matrix's items.
+  static constexpr int64_t unevenRow = 512;
+
   double cost(const Shape &shape, const Problem &problem) const override {
     int64_t best =
         std::min(problem.n(), bestSliceBytes / bytesOf(problem.first.type));
-    return problem.favourIf(problem.matrix.reuse.of4 >= payingReuse, shape) +
+    // On a dense pattern, the L1 cache gives `rows` the same reuse.
+    return problem.favourIf(problem.matrix.reuse.of4 >= payingReuse &&
+                                (problem.isBig() || !problem.favoursTiles() ||
+                                 problem.matrix.rows < tileSize),
+                            shape) +
            distance(shape.slice(), best);
   }
   bool isPromising(const Problem &problem) const override {
@@ -27,7 +34,8 @@ struct SpMMWindowsFamily final : KernelFamily<SpMMWindows> {
                       : problem.matrix.meanRow() > longRow ? 8
                                                            : 4;
     return problem.listAccurateSegments(
-        shape, {perLane * shape.lanes, !problem.isBig()});
+        shape, {perLane * shape.lanes,
+                !problem.isBig() || problem.longestRow() > unevenRow});
   }
 
   SharedList analyse(const Shape &shape, const Analysis &on) const override {

@@ -85,14 +85,21 @@ static std::optional<WorkList> planStream(CudaDevice &device,
 
 namespace {
 struct SpMVStreamFamily final : KernelFamily<SpMVStream> {
+  /// The entries from which it wins on any matrix, and on one whose longest
+  /// row is at most `evenness` times the mean.
+  static constexpr int64_t anyWork = 2'500'000, evenWork = 50'000;
+  static constexpr double evenness = 3;
+
   bool suits(const Shape &shape, const Problem &problem) const override {
     return problem.matrix.nnz > 0 &&
            problem.longestRow() / (int64_t(shape.threads) * shape.inFlight) <
                (1 << Item::partBits) - 1;
   }
   double cost(const Shape &shape, const Problem &problem) const override {
-    return (problem.matrix.nnz > Problem::streamingWork ? favoured
-                                                        : unfavoured) -
+    bool isEven = static_cast<double>(problem.longestRow()) <=
+                  evenness * problem.matrix.meanRow();
+    return (problem.matrix.nnz > (isEven ? evenWork : anyWork) ? favoured
+                                                               : unfavoured) -
            shape.narrow;
   }
   Cuttings cuttings(const Shape &, const Problem &) const override {
