@@ -53,7 +53,7 @@ class _TorchTracer:
             return False
         import torch
 
-        return torch.are_deterministic_algorithms_enabled()
+        return bool(torch.are_deterministic_algorithms_enabled())
 
     def is_ordinary(self) -> bool:
         if not _has_torch():

@@ -69,6 +69,8 @@ class _PyTorch(Library):
     def export(self, array: Tensor) -> object:
         return torch.utils.dlpack.to_dlpack(array)
 
+    # The runtime calls these back, also from a frame that torch.compile has skipped.
+    @tracing.untraced
     def current_stream(self, ordinal: int) -> tuple[int, object]:
         return torch.cuda.current_stream(ordinal).cuda_stream, None
 
@@ -84,6 +86,7 @@ class _PyTorch(Library):
         _refuse_tracing()
         return torch.empty(shape, dtype=getattr(torch, dtype.name), device=name_place(device))
 
+    @tracing.untraced
     def reserve(self, nbytes: int, ordinal: int) -> tuple[int, object]:
         # torch.compile warms its graphs up on a side stream, in a pool where nothing may stay.
         if "torch._inductor.cudagraph_trees" in sys.modules and self.current_stream(ordinal)[0]:
@@ -92,6 +95,7 @@ class _PyTorch(Library):
         storage = torch.UntypedStorage(nbytes, device=torch.device("cuda", ordinal))
         return storage.data_ptr(), storage
 
+    @tracing.untraced
     def empty_cache(self) -> None:
         torch.cuda.empty_cache()
 

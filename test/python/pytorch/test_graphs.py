@@ -13,6 +13,7 @@ from helpers.small_operands import A, B, X, integers
 
 import sparse_gpu
 from sparse_gpu import InputError, asmatrix
+from sparse_gpu._core.library import find_library
 
 DENSE = A.toarray()
 FLIPPED = scipy.sparse.csr_array(DENSE[::-1])
@@ -141,6 +142,18 @@ def test_an_import_while_compiling_does_no_harm(pytorch, torch, monkeypatch):
     assert np.array_equal(pytorch.read(result), abs(DENSE @ B))
     # To wrap a dictionary is to iterate over it.
     assert wrapped and not any(it is sys.modules for it in wrapped)
+
+
+def test_the_runtimes_callbacks_are_not_compiled(gpu, torch):
+    importlib.import_module("torch._inductor.cudagraph_trees")
+    b = torch.ones(1, device="cuda")
+    library = find_library(b)
+
+    @torch.compiler.disable(recursive=False)
+    def skipped():
+        return library.reserve(16, 0)[1].nbytes() + library.current_stream(0)[0]
+
+    assert torch.compile(lambda b: b + skipped(), backend="eager")(b).item() == 17
 
 
 def test_temporary_matrices_share_one_graph(pytorch, torch):
