@@ -13,18 +13,18 @@ static int64_t roundUp(int64_t size, int64_t unit) {
   return (size + unit - 1) / unit * unit;
 }
 
-static int64_t countNarrowKernels(const SgpuStrategy &strategy) {
-  return std::count_if(
+static bool hasNarrowKernel(const SgpuStrategy &strategy) {
+  return std::any_of(
       strategy.variants, strategy.variants + strategy.numVariants,
       [](const SgpuVariant &it) {
-        return static_cast<const Slicing *>(it.shape)->narrowBytes;
+        return static_cast<const Slicing *>(it.shape)->narrowBytes != 0;
       });
 }
 
 /// Whether the op names a kernel that is for its own width alone.
 static bool asksForNarrowKernel(const SgpuStrategy &strategy) {
   return strategy.kernel && strategy.numVariants == 1 &&
-         countNarrowKernels(strategy);
+         hasNarrowKernel(strategy);
 }
 
 LayoutChoice gpu::chooseCopies(const ProductCall &call) {
@@ -32,8 +32,7 @@ LayoutChoice gpu::chooseCopies(const ProductCall &call) {
   constexpr int64_t leastWork = 400'000;
   // The entries for each row of an operand at which its copy pays. Across a
   // column-major one, every element costs a sector of the cache.
-  constexpr double usesAcross = 0.25;
-  const double usesUnaligned = countNarrowKernels(call.strategy) ? 128 : 24;
+  constexpr double usesAcross = 0.25, usesOverScalar = 24, usesOverNarrow = 128;
 
   int64_t n = call.first.cols, piece = countInPiece(call.first.type);
   auto nnz = static_cast<double>(call.csr.nnz);
@@ -52,7 +51,8 @@ LayoutChoice gpu::chooseCopies(const ProductCall &call) {
       !asksForNarrowKernel(call.strategy) &&
       std::all_of(operands.begin(), operands.end(), [&](const Dense &it) {
         return hasAlignedRows(it, piece) || isAcross(it) ||
-               isUsed(it, usesUnaligned);
+               isUsed(it, hasNarrowKernel(call.strategy) ? usesOverNarrow
+                                                         : usesOverScalar);
       });
   auto isCopied = [&](const Dense &dense) {
     return aligns ? !hasAlignedRows(dense, piece) : isAcross(dense);
