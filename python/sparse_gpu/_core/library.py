@@ -37,6 +37,10 @@ def always() -> bool:
     return True
 
 
+def never() -> bool:
+    return False
+
+
 class Library(abc.ABC):
     """A library of arrays.
 
@@ -120,9 +124,9 @@ class Library(abc.ABC):
         """Checks that a dense array has not been changed, as far as the library tells."""
         return always
 
-    def watch(self, matrix: Any) -> Check:
-        """Checks that a sparse matrix, whose indices are valid, has the same ones and has not
-        moved its values. Where only `equal` can tell, the check fails."""
+    def watch(self, matrix: Any, arrays: SparseArrays) -> Check:
+        """Checks that a sparse matrix, whose indices are valid, still has the arrays that `split`
+        gave, with the same indices. Where only `equal` can tell, the check fails."""
         return always
 
     def equal(self, left: Any, right: Any) -> bool:

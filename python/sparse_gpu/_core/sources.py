@@ -236,7 +236,7 @@ class OfMatrix(_Followed):
         state = self._follow(arrays, tuple(matrix.shape), "the matrix")
         self._seen, self._data = seen, data
         state.origin = matrix, arrays.outer, arrays.inner
-        return state.bind(library.watch(matrix))
+        return state.bind(library.watch(matrix, arrays))
 
     def _locate(self, values: Any) -> object:
         return self._library.locate(values, self._device, "the matrix")

@@ -69,13 +69,13 @@ class _CuPy(Library):
         with cupy.cuda.Device(device.ordinal):
             return cupy.array(array, blocking=True)
 
-    def watch(self, matrix: Any) -> Check:
+    def watch(self, matrix: Any, arrays: SparseArrays) -> Check:
         """CuPy gives a matrix new arrays for every change of its pattern, but sorts in place."""
         get_arrays = _ARRAYS[matrix.format]
-        arrays, data, shape = get_arrays(matrix), matrix.data, matrix.shape
+        seen, data, shape = get_arrays(matrix), matrix.data, matrix.shape
 
         def has_same_arrays() -> bool:
-            return all(map(operator.is_, get_arrays(matrix), arrays)) and matrix.shape == shape
+            return all(map(operator.is_, get_arrays(matrix), seen)) and matrix.shape == shape
 
         with data.device:
             if matrix.format == "coo" or matrix.has_sorted_indices:

@@ -14,8 +14,9 @@ from torch.utils import _python_dispatch
 
 from sparse_gpu._core import Array, Device, InputError, Storage, tracing
 from sparse_gpu._core.elements import DTYPES
-from sparse_gpu._core.library import Allocator, Check, Library, register
+from sparse_gpu._core.library import Allocator, Check, Library, never, register
 from sparse_gpu._core.storage import SparseArrays
+from sparse_gpu.libraries import pytorch_writes as writes
 
 _LAYOUTS = {"csr": torch.sparse_csr, "csc": torch.sparse_csc, "bsr": torch.sparse_bsr}
 _CSR, _CSC = Storage("csr"), Storage("csc")
@@ -53,6 +54,33 @@ def _unseen(function: Callable[[], int]) -> int:
         return function()
     with _python_dispatch._disable_current_modes():
         return function()
+
+
+def _watch_compressed(matrix: Tensor, outer: Tensor, inner: Tensor) -> Check:
+    # torch.utils.swap_tensors changes only the second.
+    version, identity, since = matrix._version, matrix._cdata, writes.latest
+
+    def is_untouched() -> bool:
+        nonlocal since
+        if (latest := writes.latest) != since:
+            if writes.is_written(outer, since) or writes.is_written(inner, since):
+                return False
+            since = latest
+        return matrix._version == version and matrix._cdata == identity and not matrix.requires_grad
+
+    return is_untouched
+
+
+def _watch_coo(matrix: Tensor) -> Check:
+    """`matrix.data` has a version of its own, and `matrix.data = other` brings other arrays."""
+    version, identity, nnz = matrix._version, matrix._cdata, _unseen(matrix._nnz)
+    indices, values = matrix._indices(), matrix._values()
+    return lambda: (
+        (matrix._version, matrix._cdata, _unseen(matrix._nnz)) == (version, identity, nnz)
+        and not matrix.requires_grad
+        and matrix._values().data_ptr() == values.data_ptr()
+        and matrix._indices().data_ptr() == indices.data_ptr()
+    )
 
 
 def _refuse_tracing() -> None:
@@ -150,38 +178,20 @@ class _PyTorch(Library):
         return lambda: locate() == address and holds(), is_ready
 
     def watch_indices(self, array: Tensor) -> Check:
-        if array.is_inference():  # It has no version.
-            return lambda: False
-        seen = array._version, array.data_ptr()
-        return lambda: (array._version, array.data_ptr()) == seen
-
-    def watch(self, matrix: Tensor) -> Check:
-        if matrix.is_inference():
-            return lambda: False
-        # torch.utils.swap_tensors changes only the second.
-        version, identity = matrix._version, matrix._cdata
-        # `matrix.data` has a version of its own, so its `zero_` changes only this.
-        count = matrix._nnz
-        nnz = _unseen(count)
-
-        def is_untouched() -> bool:
-            return (
-                matrix._version == version
-                and matrix._cdata == identity
-                and (_unseen(count) if _python_dispatch._is_in_torch_dispatch_mode else count())
-                == nnz
-                and not matrix.requires_grad
-            )
-
-        if matrix.layout != torch.sparse_coo:
-            return is_untouched
-        # In this layout alone, `matrix.data = other` brings other arrays.
-        indices, values = matrix._indices(), matrix._values()
+        if array.is_inference() or not writes.start():  # The former has no version.
+            return never
+        seen, since = (array._version, array.data_ptr()), writes.latest
         return lambda: (
-            is_untouched()
-            and matrix._values().data_ptr() == values.data_ptr()
-            and matrix._indices().data_ptr() == indices.data_ptr()
+            (array._version, array.data_ptr()) == seen
+            and (writes.latest == since or not writes.is_written(array, since))
         )
+
+    def watch(self, matrix: Tensor, arrays: SparseArrays) -> Check:
+        if matrix.is_inference():
+            return never
+        if arrays.storage.format == "coo":
+            return _watch_coo(matrix)
+        return _watch_compressed(matrix, arrays.outer, arrays.inner) if writes.start() else never
 
     def equal(self, left: Tensor, right: Tensor) -> bool:
         if not is_capturing(left):

@@ -42,14 +42,18 @@ def _check_indices(token: Tensor, matrix: Tensor | None, header: Tensor, *arrays
     last, checks = _CHECKED.get(token.untyped_storage(), ([], []))
     if list(map(id, last)) != list(map(id, watched)) or not all(it() for it in checks):
         if matrix is not None:
-            present = PYTORCH.split(matrix)[1:3]
+            parts = PYTORCH.split(matrix)
+            present = parts[1:3]
             if list(matrix.shape) != header[-2:].tolist():
                 raise InputError(_CHANGED)
         for copy, array in zip(copies, present, strict=True):
             if copy.shape != array.shape or not PYTORCH.equal(copy, array):
                 raise InputError(_CHANGED)
-        watch = PYTORCH.watch_indices if matrix is None else PYTORCH.watch
-        _CHECKED[token.untyped_storage()] = watched, [watch(it) for it in watched]
+        if matrix is None:
+            checks = [PYTORCH.watch_indices(it) for it in present]
+        else:
+            checks = [PYTORCH.watch(matrix, parts)]
+        _CHECKED[token.untyped_storage()] = watched, checks
     return header.clone()
 
 

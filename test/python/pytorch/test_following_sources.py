@@ -69,6 +69,7 @@ CHANGES = {
     "values": lambda torch, t, other: values_of(t).add_(1),
     "data": lambda torch, t, other: setattr(t, "data", other),
     "zero_ of data": lambda torch, t, other: t.data.zero_(),
+    "copy_ of data": lambda torch, t, other: t.data.copy_(other),
     "swap": lambda torch, t, other: torch.utils.swap_tensors(t, other),
     "load_state_dict": load,
 }
@@ -92,6 +93,40 @@ def test_changes_in_inference_mode(pytorch, torch, examples, layout, made_there)
         for change in ("mul_", "copy_", "zero_"):
             CHANGES[change](torch, given, as_layout(pytorch, FLIPPED, layout))
             uses.check()
+
+
+@pytest.mark.parametrize("index", [np.int32, np.int64])
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda torch, data, other: torch._foreach_copy_([data], [other]),
+        lambda torch, data, other: torch.mul(other, other, out=data),
+        lambda torch, data, other: torch.abs(other, out=data),
+        lambda torch, data, other: data.t().copy_(other.t()),
+        lambda torch, data, other: torch.compile(lambda: data.copy_(other), backend="eager")(),
+    ],
+)
+def test_writes_that_leave_no_version(pytorch, torch, write, index):
+    def convert(it):
+        arrays = it.data, it.indices.astype(index), it.indptr.astype(index)
+        return pytorch.sparse(scipy.sparse.csr_array(arrays, shape=it.shape))
+
+    given, b = convert(A), pytorch.dense(B)
+    data, arrays = given.data, (given.crow_indices(), given.col_indices(), given.values())
+    matrices = asmatrix(given), asmatrix(given), Matrix.from_csr(A.shape, *arrays)
+    for other in (FLIPPED, A):
+        write(torch, data, convert(other))
+        expected = pytorch.read_sparse(given)
+        assert np.array_equal(expected != 0, other.toarray() != 0)
+        for a in matrices:
+            assert np.array_equal(pytorch.read(a @ b), expected @ B)
+
+
+def test_a_write_to_another_tensor_costs_no_comparison(pytorch):
+    a = pytorch.asmatrix(A)
+    state = a.source.now()
+    pytorch.sparse(A).data.copy_(pytorch.sparse(FLIPPED))
+    assert a.source.now() is state
 
 
 def test_more_entries_and_another_shape(pytorch, examples):

@@ -66,6 +66,10 @@ def test_a_sparse_buffer_gets_new_values_and_then_new_indices(pytorch, torch, tr
         graph(b)
     model.load_state_dict({"g": as_layout(pytorch, A, layout)})
     assert np.array_equal(pytorch.read(graph(b)), DENSE @ B)
+    if layout != "coo":
+        model.g.data.copy_(as_layout(pytorch, FLIPPED, layout))
+        with pytest.raises((InputError, RuntimeError), match=CHANGED):
+            graph(b)
 
 
 @pytest.mark.parametrize(
