@@ -3,7 +3,6 @@
 import contextlib
 import math
 import operator
-from collections.abc import Iterator
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,7 +13,6 @@ from torch._dynamo.exc import RestartAnalysis
 from torch._dynamo.variables.builtin import BUILTIN_TO_TENSOR_RFN_MAP
 from torch._subclasses.fake_tensor import is_fake
 from torch.fx.experimental.proxy_tensor import get_proxy_mode, get_proxy_slot
-from torch.utils._python_dispatch import _disable_current_modes
 
 from sparse_gpu._core import Array, InputError, Packed, State, tracing
 from sparse_gpu._core.array import interface_name
@@ -23,24 +21,25 @@ from sparse_gpu._core.sources import OUTDATED, OfMatrix, Source
 from sparse_gpu._core.state import Values
 from sparse_gpu.libraries.pytorch import NUMPY_TYPES, PYTORCH, name_place
 from sparse_gpu.torch import following, graphs
+from sparse_gpu.torch.unseen import outside_the_graph
 
 
 def _expose(operand: Source | Packed) -> State | tuple[Tensor, torch.dtype]:
     if isinstance(operand, Packed):
         if operand.tensor_and_type is None:
-            with _outside_the_graph():
+            with outside_the_graph():
                 operand.tensor_and_type = _view(operand.bytes), getattr(torch, operand.dtype.name)
         return operand.tensor_and_type
 
-    with _outside_the_graph() if tracing.tracer.is_recorded() else contextlib.nullcontext():
+    with outside_the_graph() if tracing.tracer.is_recorded() else contextlib.nullcontext():
         state = operand.now()
     pattern, values = state.pattern, state.values
     if pattern.tensors is None:
-        with _outside_the_graph():
+        with outside_the_graph():
             root = pattern.descriptor
             pattern.tensors = graphs.describe(root, _view(root.outer), _view(root.inner))
     if state.anchor is None and state.origin and any(isinstance(it, Tensor) for it in state.origin):
-        with _outside_the_graph():
+        with outside_the_graph():
             matrix, *arrays = state.origin
             # Tracers cannot take a view of a sparse tensor.
             arrays = [it.detach() for it in arrays] if isinstance(matrix, Tensor) else arrays
@@ -50,7 +49,7 @@ def _expose(operand: Source | Packed) -> State | tuple[Tensor, torch.dtype]:
     if isinstance(values.given, Tensor):
         values.tensor = values.given
     elif values.tensor is None or (values.is_borrowed and values.array is None):
-        with _outside_the_graph():
+        with outside_the_graph():
             if values.array is None and is_integral(values.dtype):
                 place = name_place(pattern.descriptor.device)
                 values.tensor = torch.as_tensor(values.flatten(values.dtype), device=place)
@@ -143,18 +142,6 @@ def _name_reflected_product(_: object) -> None:
     if operator.matmul not in BUILTIN_TO_TENSOR_RFN_MAP:
         BUILTIN_TO_TENSOR_RFN_MAP[operator.matmul] = Tensor.__rmatmul__
         raise RestartAnalysis(restart_reason="sparse_gpu has named the reflected `@`")
-
-
-@contextlib.contextmanager
-def _outside_the_graph() -> Iterator[None]:
-    """Makes ordinary tensors, which no tracer sees and any later mode can use."""
-    trace = torch._C._get_tracing_state()
-    torch._C._set_tracing_state(None)
-    try:
-        with _disable_current_modes(), torch._C.DisableTorchFunction(), torch.inference_mode(False):
-            yield
-    finally:
-        torch._C._set_tracing_state(trace)
 
 
 def _view(array: Array) -> Tensor:

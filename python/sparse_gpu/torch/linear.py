@@ -1,10 +1,12 @@
 """A linear layer with 2:4 weights, for inference."""
 
+import weakref
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch._subclasses.fake_tensor import is_fake
 
 from sparse_gpu._core import InputError, Packed, tracing
 from sparse_gpu._core.packed import pack
@@ -13,6 +15,7 @@ from sparse_gpu._ops.dot import LINEAR
 from sparse_gpu._program.operation import run
 from sparse_gpu.libraries.pytorch import PYTORCH, is_capturing
 from sparse_gpu.torch import two_four
+from sparse_gpu.torch.loans import Loan, Loans, Recall
 from sparse_gpu.torch.weight import Link, Weight
 
 
@@ -34,6 +37,7 @@ class TwoFourLinear(nn.Module):
         # The handle over `packed`, and how often the weights have been replaced.
         self._handle: Packed | None = None
         self._generation = 0
+        self._loans = Loans()
         self.register_buffer("packed", self._pack(linear.weight), persistent=False)
         self.register_buffer("bias", None if linear.bias is None else linear.bias.detach().clone())
 
@@ -44,6 +48,8 @@ class TwoFourLinear(nn.Module):
 
     @untraced
     def _lend(self, *, is_state: bool) -> Tensor:
+        self._loans.settle()
+        self._loans.packed = weakref.ref(self.packed)
         generation = self._generation
 
         def store(dense: Tensor) -> None:
@@ -55,15 +61,19 @@ class TwoFourLinear(nn.Module):
 
         with torch.inference_mode(False):
             dense = self._unpack()
-        return Weight.wrap(dense, Link(dense, store, is_state))
+        return Weight.wrap(
+            dense, Link(dense, Loan(self._loans, dense, self._unpack, store), is_state)
+        )
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "weight":
+            self._loans.settle()
             self._store(value, name)
         else:
             super().__setattr__(name, value)
 
     def forward(self, x: Tensor) -> Tensor:
+        self._loans.settle()
         rows = x if x.dim() == 2 else x.reshape(-1, x.shape[-1])
         if tracing.tracer.is_traced() or PYTORCH.records(x):
             shape = self.out_features, self.in_features
@@ -76,8 +86,14 @@ class TwoFourLinear(nn.Module):
         sizes = f"in_features={self.in_features}, out_features={self.out_features}"
         return f"{sizes}, bias={self.bias is not None}"
 
+    def _get_packed(self) -> Tensor:
+        data = self._buffers["packed"]
+        if type(data) is Tensor or not is_fake(data) or (real := self._loans.packed()) is None:
+            return data
+        return real
+
     def _get_handle(self) -> Packed:
-        handle, data = self._handle, self._buffers["packed"]
+        handle, data = self._handle, self._get_packed()
         if handle is None or handle.address != data.data_ptr():
             shape = self.out_features, self.in_features
             handle = two_four.borrow(data, self._dtype, *shape, keep=True)
@@ -97,6 +113,11 @@ class TwoFourLinear(nn.Module):
             return self.packed.new_empty(self.out_features, self.in_features, dtype=self._dtype)
         return self._get_handle().unpack(PYTORCH)
 
+    def _keep_weights(self) -> Recall:
+        data, dtype = self._get_packed().clone(), self._dtype
+        shape = self.out_features, self.in_features
+        return lambda: two_four.borrow(data, dtype, *shape, keep=True).unpack(PYTORCH)
+
     def _store(self, given: Any, what: str, *, assign: bool = False) -> None:
         """With `assign`, the layer takes the device and type of the weights."""
         shape = self.out_features, self.in_features
@@ -104,15 +125,19 @@ class TwoFourLinear(nn.Module):
             raise InputError(f"{what} must be a tensor, not a {type(given).__name__}")
         if given.shape != shape:
             raise InputError(f"{what} is {tuple(given.shape)}, not {shape}")
+        self._loans.will_change(self._unpack, self._keep_weights)
         if assign and (given.device, given.dtype) != (self.packed.device, self._dtype):
             dtype = _check_type(given.dtype)
             self.packed, self._dtype, self._handle = self._pack(given), dtype, None
+            self._loans.packed = weakref.ref(self.packed)
         elif not self.packed.is_meta:
-            self.packed.copy_(self._pack(given.to(self.packed.device, self._dtype)))
+            self._get_packed().copy_(self._pack(given.to(self.packed.device, self._dtype)))
         self._generation += 1
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> "TwoFourLinear":
         dtype = _check_type(fn(self.packed.new_empty(0, dtype=self._dtype)).dtype)
+        self._loans.settle()
+        self._loans.will_change(self._unpack, self._keep_weights)
         if dtype != self._dtype and not self.packed.is_meta:
             self._store(self._unpack().to(dtype), "weight", assign=True)
         self._dtype, data = dtype, self.packed
@@ -120,11 +145,15 @@ class TwoFourLinear(nn.Module):
         if self.packed.dtype != data.dtype:  # `type` casts even integers.
             self.packed = data.to(self.packed.device)
         if self.packed is not data:
-            self._handle = None
+            self._handle, self._loans.packed = None, weakref.ref(self.packed)
         return self
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_handle": None}
+        self._loans.settle()
+        return {**super().__getstate__(), "_handle": None, "_loans": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({**state, "_loans": Loans()})
 
     def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
         destination[f"{prefix}weight"] = self._lend(is_state=True)
@@ -133,6 +162,7 @@ class TwoFourLinear(nn.Module):
     def _load_from_state_dict(
         self, state: Any, prefix: str, metadata: Any, strict: bool, missing: list[str], *rest: Any
     ) -> None:
+        self._loans.settle()
         if (given := state.pop(name := f"{prefix}weight", None)) is None:
             missing.append(name)
         else:

@@ -1,7 +1,6 @@
 """A dense copy of a layer's weights, which hands every write back to the layer."""
 
 import dataclasses
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,14 @@ from torch.utils._pytree import tree_leaves, tree_map
 
 from sparse_gpu._core import InputError
 from sparse_gpu._core.tracing import untraced
+from sparse_gpu.torch.loans import Loan, is_sealed, seal, unseal
 
 _SET_DATA = Tensor.data.__set__
 # These write to their first argument, and leave its version as it was.
 _UNCOUNTED = Tensor.apply_, Tensor.map_, Tensor.map2_
 _EXPORTS = Tensor.__dlpack__, Tensor.__cuda_array_interface__.__get__
+# The functions of these modules may go on writing after they return.
+_ASYNCHRONOUS = "torch.distributed", "torch._ops"
 
 
 @dataclasses.dataclass
@@ -23,7 +25,7 @@ class Link:
     """The whole copy, and what takes that after a write."""
 
     whole: Tensor
-    store: Callable[[Tensor], None]
+    loan: Loan
     # If so, a parameter made of it is another module's own, as after `assign=True`.
     is_state: bool = False
 
@@ -32,7 +34,7 @@ class Weight(Tensor):
     """Its views are Weights too. What is computed, copied or pickled from it is a plain tensor."""
 
     _link: Link
-    # Whether it is the layer's `weight` itself, which stays so if it is given other memory.
+    # Whether it is the layer's `weight` itself, which takes a copy of any other memory it is given.
     _is_root = False
     _is_param = False
 
@@ -45,7 +47,7 @@ class Weight(Tensor):
             # Inference mode would leave it no version to show a write.
             with torch.inference_mode(False):
                 result = view.new_empty(0).as_subclass(Weight)
-                place = view.untyped_storage(), view.storage_offset(), view.shape, view.stride()
+                place = view.untyped_storage(), *_place(view)
                 with torch._C.DisableTorchFunctionSubclass():
                     Tensor.set_(result, *place)
         result._link, result._is_root = link, view is link.whole and not link.is_state
@@ -60,16 +62,20 @@ class Weight(Tensor):
         with torch._C.DisableTorchFunctionSubclass():
             if func == _SET_DATA and isinstance(args[0], Weight) and args[0]._is_root:
                 func = _overwrite
-            versions = [it._version for it in weights]
+            if func == Tensor.record_stream:  # PyTorch ignores it for sealed memory.
+                unseal(args[0])
+            before = [(it._version, is_sealed(it._link.whole)) for it in weights]
             result = func(*args, **(kwargs or {}))
             if func in _EXPORTS and not (kwargs or {}).get("copy"):
                 raise InputError(
                     "a write to the exported memory would not reach the layer; export a clone of "
                     "its weight"
                 )
-            for weight, version in zip(weights, versions, strict=True):
+            for weight, (version, was_sealed) in zip(weights, before, strict=True):
                 if weight._version != version or (func in _UNCOUNTED and weight is args[0]):
                     weight._hand_back()
+                    if was_sealed and not _is_asynchronous(func):
+                        seal(weight._link.whole)
             if isinstance(result, np.ndarray):
                 result.flags.writeable = result.flags.owndata
             if isinstance(result, Tensor | tuple | list) and not isinstance(result, torch.Size):
@@ -77,11 +83,15 @@ class Weight(Tensor):
             return result
 
     def _hand_back(self) -> None:
-        link = self._link
-        if self._is_root:  # `set_`, `t_` and their like change which memory it stands for.
-            link.whole = self.detach()
-        if _shares(self, link.whole):
-            link.store(link.whole)
+        whole = self._link.whole
+        # `set_`, `t_` and their like change which memory it stands for.
+        if self._is_root and self.shape != whole.shape:
+            whole = self.detach()
+        elif self._is_root and not (_shares(self, whole) and _place(self) == _place(whole)):
+            with torch.no_grad():
+                Tensor.set_(self, whole.copy_(self.clone()))
+        if _shares(self, whole):
+            self._link.loan.hand_back(whole)
 
     def set_(self, *args: Any, **kwargs: Any) -> Any:
         """PyTorch's does not call `__torch_function__`."""
@@ -94,6 +104,7 @@ class Weight(Tensor):
     def __setattr__(self, name: str, value: Any) -> None:
         # nn.Parameter marks a subclass so.
         if name == "_is_param" and self._link.is_state:
+            self._link.loan.give_away(self._link.whole)
             del self._link, self._is_root
             name, value = "__class__", nn.Parameter
         super().__setattr__(name, value)
@@ -104,7 +115,8 @@ class Weight(Tensor):
             return nn.Parameter(plain, self.requires_grad) if self._is_param else plain
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        return self._plain().__reduce_ex__(protocol)
+        # Saving takes a pointer to the memory, which would break its seal.
+        return self.__deepcopy__({}).__reduce_ex__(protocol)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Tensor:
         plain = self._plain()
@@ -120,7 +132,15 @@ class Weight(Tensor):
 def _overwrite(weight: Weight, data: Tensor) -> None:
     """`weight.data = data`"""
     with torch.no_grad():
-        Tensor.set_(weight, data.detach().to(weight, copy=True))
+        Tensor.set_(weight, data.detach().to(weight))
+
+
+def _is_asynchronous(function: Any) -> bool:
+    return str(getattr(function, "__module__", "")).startswith(_ASYNCHRONOUS)
+
+
+def _place(view: Tensor) -> tuple[int, tuple[int, ...], tuple[int, ...]]:
+    return view.storage_offset(), view.shape, view.stride()
 
 
 def _shares(left: Tensor, right: Tensor) -> bool:

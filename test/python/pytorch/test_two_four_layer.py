@@ -4,11 +4,14 @@ import copy
 import importlib
 import io
 import pickle
+import weakref
 
 import numpy as np
 import pytest
 from helpers.small_operands import integers
+from test_graphs import trace
 
+import sparse_gpu
 from sparse_gpu import InputError
 
 
@@ -145,6 +148,128 @@ def test_a_write_to_weight_reaches_the_layer(make, torch, write, inference):
             WRITES[write](torch, it, new)
         assert not dense.weight.equal(before)
         check(layer, dense)
+
+
+def alias(torch, weight):
+    """A plain tensor on the same memory."""
+    other = torch.empty(0, dtype=weight.dtype, device=weight.device)
+    other.data = weight
+    return other
+
+
+def by_dlpack(torch, weight):
+    return torch.from_dlpack(torch.utils.dlpack.to_dlpack(weight))
+
+
+def fill_storage(weight, new):
+    weight.untyped_storage().copy_(new.untyped_storage())
+
+
+RAW_WRITES = {
+    "storage": lambda torch, it, new: fill_storage(it.weight, new),
+    "storage of a view": lambda torch, it, new: fill_storage(it.weight[3], new),
+    "storage after set_": lambda torch, it, new: fill_storage(it.weight.set_(-new), new),
+    "state dict": lambda torch, it, new: fill_storage(it.state_dict()["weight"], new),
+    "to_dlpack": lambda torch, it, new: by_dlpack(torch, it.weight).copy_(new),
+    "alias": lambda torch, it, new: alias(torch, it.weight).copy_(new),
+}
+USES = {
+    "forward": lambda layer: layer,
+    "pickle": lambda layer: pickle.loads(pickle.dumps(layer)),
+    "deepcopy": copy.deepcopy,
+    "to": lambda layer: layer.bfloat16().half(),
+    "state dict": lambda layer: (layer.load_state_dict(layer.state_dict()), layer)[1],
+}
+
+
+@pytest.mark.parametrize("use", USES)
+@pytest.mark.parametrize("write", RAW_WRITES)
+def test_a_write_to_raw_memory_reaches_the_layer(make, torch, write, use):
+    layer, dense = make()
+    new, x = dense.weight.roll(1, 1), dense.weight.new_tensor(integers(5, 32))
+    with torch.inference_mode(use == "forward"):
+        RAW_WRITES[write](torch, layer, new)
+    dense.weight.copy_(new)
+    assert USES[use](layer)(x).equal(dense(x))
+    check(layer, dense)
+
+
+@pytest.mark.parametrize("prune", [False, True])
+@pytest.mark.parametrize("compiles", [False, True])
+def test_a_pointer_that_is_kept_goes_on_writing(make, torch, compiles, prune):
+    torch.compiler.reset()
+    layer, dense = make(prune=prune)
+    model = torch.compile(layer, backend="aot_eager", fullgraph=True) if compiles else layer
+    x = dense.weight.new_tensor(integers(5, 32))
+    model(x)
+    memory = by_dlpack(torch, layer.weight)
+    for _ in range(3):
+        assert model(x).equal(dense(x))
+        dense.weight.mul_(-2)
+        memory.copy_(dense.weight + 0.125 * prune * (dense.weight == 0).all(0))
+        if prune:
+            dense.weight.copy_(sparse_gpu.prune(memory))
+    assert model(x).equal(dense(x))
+
+
+@pytest.mark.filterwarnings("ignore:`torch.jit.* is deprecated")
+@pytest.mark.parametrize("tracer", ["compile", "make_fx", "jit", "export", "strict export"])
+def test_a_raw_write_just_before_tracing(make, torch, tracer):
+    torch.compiler.reset()
+    layer, dense = make()
+    x, memory = dense.weight.new_tensor(integers(5, 32)), alias(torch, layer.weight)
+    memory.copy_(dense.weight.neg_())
+    if tracer == "compile":
+        graph = torch.compile(layer, backend="aot_eager", fullgraph=True)
+    else:
+        graph = trace(torch, tracer, layer, x)
+    assert graph(x).equal(dense(x))
+
+
+def test_a_collective_writes_to_the_layer(make, pytorch, torch):
+    distributed = torch.distributed
+    layer, dense = make()
+    distributed.init_process_group("gloo", store=distributed.HashStore(), rank=0, world_size=1)
+    try:
+        dense.weight.neg_()
+        distributed.scatter(layer.weight, [dense.weight], src=0)
+    finally:
+        distributed.destroy_process_group()
+    check(layer, dense)
+
+
+@pytest.mark.parametrize("compiles", [False, True])
+def test_a_raw_write_that_cannot_reach_it_is_an_error(make, torch, compiles):
+    torch.compiler.reset()
+    layer, dense = make()
+    model = torch.compile(layer, backend="aot_eager") if compiles else layer
+    x, memory = dense.weight.new_tensor(integers(5, 32)), alias(torch, layer.weight)
+    model(x)
+    memory.fill_(1)
+    with pytest.raises(InputError, match="not 2:4"):
+        model(x)
+    assert model(x).equal(dense(x))
+    old = by_dlpack(torch, layer.weight)
+    layer.weight = dense.weight.neg_()
+    assert model(x).equal(dense(x))
+    old.zero_()
+    with pytest.raises(InputError, match="have changed since"):
+        model(x)
+    assert model(x).equal(dense(x))
+
+
+def test_the_layer_keeps_no_copy_alive(make, torch):
+    layer, dense = make()
+    for use in (torch.sum, torch.neg_, torch.neg_, lambda it: torch.save(it, io.BytesIO())):
+        use(weight := layer.weight)
+        memory = weakref.ref(weight.untyped_storage())
+        del weight
+        assert memory() is None
+    (weight := layer.weight).data_ptr()
+    memory = weakref.ref(weight.untyped_storage())
+    del weight
+    check(layer, dense)
+    assert memory() is None
 
 
 def test_writes_that_leave_no_version_and_those_that_leave_the_layer(make):
