@@ -5,7 +5,7 @@ arrays. So their kernels are wrapped in PyTorch's dispatcher, which every such w
 """
 
 import functools
-import itertools
+import math
 import warnings
 import weakref
 from collections.abc import Callable
@@ -22,12 +22,11 @@ _PRODUCTS = "mm", "mul", "addmv"
 
 # The number of the latest write, and of the latest to each storage.
 latest = 0
-_LATEST = weakref.WeakKeyDictionary[object, int]()
-_NUMBERS = itertools.count(1)
+_LATEST = weakref.WeakKeyDictionary[object, list[float]]()
 
 
 def is_written(indices: Tensor, since: int) -> bool:
-    return _LATEST.get(indices.untyped_storage(), 0) > since
+    return _LATEST.get(indices.untyped_storage(), (0,))[0] > since
 
 
 @functools.cache
@@ -63,9 +62,10 @@ def _recording(kernel: Callable[..., Tensor]) -> Callable[..., Tensor]:
             written = result.ccol_indices(), result.row_indices()
         else:
             return result
-        number = next(_NUMBERS)
+        # Until it has its number, a write is newer than all that another thread has seen.
+        number = [math.inf]
         _LATEST.update(dict.fromkeys(map(Tensor.untyped_storage, written), number))
-        latest = number
+        latest = number[0] = latest + 1
         return result
 
     return call
