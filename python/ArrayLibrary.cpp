@@ -143,6 +143,19 @@ Stream ArrayLibrary::getStream(const Context &context, int ordinal) const {
   return {pointerTo(nb::cast<uintptr_t>(current[0])), reserve};
 }
 
+nb::object sgpu::python::allocateArray(nb::handle make, nb::handle like,
+                                       const int64_t *sizes, int rank) {
+  nb::object shape = nb::steal(PyTuple_New(rank));
+  nb::object strides = nb::steal(PyTuple_New(rank));
+  int64_t packed = 1;
+  for (int dim = rank - 1; dim >= 0; --dim) {
+    PyTuple_SetItem(shape.ptr(), dim, PyLong_FromLongLong(sizes[dim]));
+    PyTuple_SetItem(strides.ptr(), dim, PyLong_FromLongLong(packed));
+    packed *= std::max<int64_t>(sizes[dim], 1);
+  }
+  return unlessExiting([&] { return make(like, shape, strides); });
+}
+
 void sgpu::python::bindArrayLibrary(nb::module_ &module) {
   module.def("read", [](nb::handle library, nb::handle array) {
     ArrayView it = ArrayLibrary(library).read(array);

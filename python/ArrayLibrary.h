@@ -18,6 +18,7 @@ struct ArrayView {
   /// Whether the two differ in nothing but their addresses, and the size of one
   /// dimension.
   bool isLike(const ArrayView &other, int exceptDim = -1) const;
+  int getElementBytes() const { return element % 256 / 8; }
 
   void *data;
   int ordinal;
@@ -46,6 +47,10 @@ private:
   /// Null if the library lacks DLPack's C interface.
   const ExchangeTable *exchange = nullptr;
 };
+
+/// Calls an `Allocator` of library.py, for an array beside `like`.
+nb::object allocateArray(nb::handle make, nb::handle like, const int64_t *sizes,
+                         int rank);
 
 void bindArrayLibrary(nb::module_ &module);
 

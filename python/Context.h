@@ -168,7 +168,7 @@ struct Program {
 };
 
 void bindLauncher(nb::module_ &module);
-void bindDescriptors(nb::class_<Context> &context);
+void bindDescriptors(nb::module_ &module, nb::class_<Context> &context);
 void bindTwoFour(nb::module_ &module, nb::class_<Context> &context);
 
 } // namespace sgpu::python

@@ -2,6 +2,7 @@
 
 #include "ArrayLibrary.h"
 
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/tuple.h>
 
@@ -31,53 +32,93 @@ static Sparse toTuple(const SgpuSparse &m) {
                 m.stacked != 0);
 }
 
-/// Describes a CSR or CSC matrix on five plain vectors of one library: its own
-/// two of indices, its values, and the two whose copy and check it starts.
-/// `indexTypes` and `valueTypes` give the SgpuType of a DLPack code. The result
-/// is None, and nothing has happened, unless all fit together.
-static nb::object adopt(const Context &context, nb::handle library, int ordinal,
-                        int format, int64_t rows, int64_t cols,
-                        const nb::tuple &arrays, const nb::dict &indexTypes,
-                        const nb::dict &valueTypes) {
-  ArrayLibrary reader(library);
-  std::array<ArrayView, 5> views;
-  for (size_t i = 0; i < views.size(); ++i) {
-    std::optional<ArrayView> view = reader.tryToRead(arrays[i]);
-    if (!view || view->ordinal != ordinal || view->rank != 1 ||
-        view->strides[0] != 1)
+namespace {
+/// Takes over the CSR and CSC matrices of one library on one device.
+struct Adopter {
+  /// The SgpuType of each DLPack code that it takes.
+  using Types = std::map<int, int>;
+
+  Adopter(Context context, nb::handle library, int ordinal, nb::object make,
+          Types indexTypes, Types valueTypes)
+      : context(std::move(context)), library(library), ordinal(ordinal),
+        make(std::move(make)), indexTypes(std::move(indexTypes)),
+        valueTypes(std::move(valueTypes)) {}
+
+  /// Describes a matrix on its values and a copy of its indices, and starts to
+  /// fill and check that. Gives the descriptor, its address and its fields; a
+  /// vector that starts with the inner indices and ends with the outer; and the
+  /// context on the stream. The result is None, and nothing has happened,
+  /// unless the arrays are plain vectors that fit together.
+  nb::object adopt(int format, int64_t rows, int64_t cols, nb::handle outer,
+                   nb::handle inner, nb::handle values) const {
+    std::optional<ArrayView> offsets = readVector(outer),
+                             indices = readVector(inner),
+                             entries = readVector(values);
+    if (!offsets || !indices || !entries)
       return nb::none();
-    views[i] = *view;
+    auto index = indexTypes.find(indices->element);
+    auto element = valueTypes.find(entries->element);
+    int64_t nnz = indices->sizes[0];
+    if (index == indexTypes.end() || element == valueTypes.end() ||
+        offsets->element != indices->element || entries->sizes[0] != nnz ||
+        offsets->sizes[0] - 1 != (format == SGPU_CSR ? rows : cols))
+      return nb::none();
+
+    int64_t gap = (nnz + alignment - 1) / alignment * alignment;
+    int64_t length = gap + offsets->sizes[0];
+    nb::object memory = allocateArray(make, inner, &length, 1);
+    auto *start = static_cast<char *>(library.read(memory).data);
+    auto indexType = static_cast<SgpuType>(index->second);
+    SgpuSparse m = {{static_cast<SgpuFormat>(format), indexType, 1, 1},
+                    static_cast<SgpuType>(element->second),
+                    0,
+                    rows,
+                    cols,
+                    nnz,
+                    {start + gap * indices->getElementBytes(), indexType, 1, 0},
+                    {start, indexType, 1, 0},
+                    entries->data,
+                    0,
+                    1,
+                    0};
+    Context onStream{context.shared, library.getStream(context, ordinal)};
+    Resource matrix = onStream.own(
+        sgpuSpMatDestroy, [&](SgpuContext *raw, SgpuSpMat **result) {
+          if (sgpuSpMatCreate(raw, &m, result) == SGPU_SUCCESS)
+            sgpuSpMatCheck(raw, *result, offsets->data, indices->data, 0);
+        });
+    uintptr_t address = addressOf(matrix.object.get());
+    return nb::make_tuple(std::move(matrix), address, toTuple(m), memory,
+                          std::move(onStream));
   }
-  const auto &[outer, inner, values, givenOuter, givenInner] = views;
-  nb::int_ index(inner.element), element(values.element);
-  if (!outer.isLike(givenOuter) || !inner.isLike(givenInner) ||
-      outer.element != inner.element ||
-      outer.sizes[0] - 1 != (format == SGPU_CSR ? rows : cols) ||
-      values.sizes[0] != inner.sizes[0] || !indexTypes.contains(index) ||
-      !valueTypes.contains(element))
-    return nb::none();
 
-  auto indexType = static_cast<SgpuType>(nb::cast<int>(indexTypes[index]));
-  SgpuSparse m = {{static_cast<SgpuFormat>(format), indexType, 1, 1},
-                  static_cast<SgpuType>(nb::cast<int>(valueTypes[element])),
-                  0,
-                  rows,
-                  cols,
-                  inner.sizes[0],
-                  {outer.data, indexType, 1, 0},
-                  {inner.data, indexType, 1, 0},
-                  values.data,
-                  0,
-                  1,
-                  0};
-  auto create = [&](SgpuContext *raw, SgpuSpMat **matrix) {
-    if (sgpuSpMatCreate(raw, &m, matrix) == SGPU_SUCCESS)
-      sgpuSpMatCheck(raw, *matrix, views[3].data, views[4].data, 0);
-  };
-  return nb::make_tuple(context.own(sgpuSpMatDestroy, create), toTuple(m));
-}
+  /// Nothing, unless it is contiguous and in the device's memory.
+  std::optional<ArrayView> readVector(nb::handle array) const {
+    std::optional<ArrayView> view = library.tryToRead(array);
+    if (view && (!view->data || view->ordinal != ordinal || view->rank != 1 ||
+                 view->strides[0] != 1))
+      view.reset();
+    return view;
+  }
 
-void sgpu::python::bindDescriptors(nb::class_<Context> &context) {
+  /// The outer indices start at a multiple of so many elements.
+  static constexpr int64_t alignment = 64;
+
+  Context context;
+  ArrayLibrary library;
+  int ordinal;
+  /// The library's `allocator`.
+  nb::object make;
+  Types indexTypes, valueTypes;
+};
+} // namespace
+
+void sgpu::python::bindDescriptors(nb::module_ &module,
+                                   nb::class_<Context> &context) {
+  using Types = Adopter::Types;
+  nb::class_<Adopter>(module, "Adopter")
+      .def(nb::init<Context, nb::handle, int, nb::object, Types, Types>())
+      .def("adopt", &Adopter::adopt);
   context.def("create_sparse", [](const Context &self, const Sparse &fields) {
     auto [format, index, height, width, element, base, rows, cols, nnz, outer,
           inner, values, stride, count, stacked] = fields;
@@ -103,7 +144,6 @@ void sgpu::python::bindDescriptors(nb::class_<Context> &context) {
         sgpuSpMatDestroy, sgpuSpMatWithValues, pointerTo<SgpuSpMat>(matrix),
         static_cast<SgpuType>(type), pointerTo(values), count, batchStride);
   });
-  context.def("adopt", adopt);
   context.def("freeze", [](const Context &self, uintptr_t matrix) {
     return self.describe(sgpuSpMatDestroy, sgpuSpMatFreeze,
                          pointerTo<SgpuSpMat>(matrix));

@@ -44,8 +44,8 @@ struct Parameter {
   SgpuType type;
   /// A further test of the argument, or None.
   nb::object accepts;
-  /// For an array that is None, this allocates it, given the first that is not
-  /// and its sizes.
+  /// For an array that is None, this allocates it beside the first that is
+  /// not.
   nb::object make;
   bool isNone;
   /// Of an array that is None, it has only the sizes.
@@ -188,18 +188,11 @@ Words encode(const Form &form, Arguments &arguments) {
     const Parameter &as = form.parameters[i];
     Argument &it = arguments[i];
     if (as.isArray() && as.isNone) {
-      nb::object given = nb::steal(PyTuple_New(as.example.rank + 1));
-      PyTuple_SetItem(given.ptr(), 0, firstArray.inc_ref().ptr());
-      for (int dim = 0; dim < as.example.rank; ++dim)
-        PyTuple_SetItem(given.ptr(), dim + 1,
-                        PyLong_FromLongLong(dim == as.tiedDim
-                                                ? getExtent(arguments, as)
-                                                : as.example.sizes[dim]));
-      it.object = unlessExiting([&] {
-        return nb::steal(PyObject_CallObject(as.make.ptr(), given.ptr()));
-      });
-      if (!it.object)
-        throw nb::python_error();
+      auto sizes = as.example.sizes;
+      if (as.tiedDim >= 0)
+        sizes.at(as.tiedDim) = getExtent(arguments, as);
+      it.object =
+          allocateArray(as.make, firstArray, sizes.data(), as.example.rank);
       it.view = form.library.read(it.object);
     }
     if (as.isArray() && firstArray.is_none())

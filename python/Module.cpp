@@ -96,7 +96,7 @@ void bindContext(nb::module_ &module) {
         self.call(sgpuCopy, pointerTo(to), bytes, pointerTo(from), pitch, bytes,
                   count);
       });
-  bindDescriptors(context);
+  bindDescriptors(module, context);
   bindTwoFour(module, context);
 }
 

@@ -41,23 +41,26 @@ class Context:
     def with_values(
         self, matrix: int, type: int, values: int, count: int, stride: int, /
     ) -> Resource: ...
-    # The descriptor and its fields; see Descriptors.cpp.
-    def adopt(
-        self,
-        library: object,
-        ordinal: int,
-        format: int,
-        rows: int,
-        cols: int,
-        arrays: tuple[Any, ...],
-        index_types: dict[int, int],
-        value_types: dict[int, int],
-        /,
-    ) -> tuple[Resource, tuple[Any, ...]] | None: ...
     def freeze(self, matrix: int, /) -> Resource: ...
     def check(self, matrix: int, waits: bool, /) -> None: ...
     def validate(self, matrix: int, /) -> None: ...
     def get_sparse(self, matrix: int, /) -> tuple[Any, ...]: ...
+
+# See Descriptors.cpp.
+class Adopter:
+    def __init__(
+        self,
+        context: Context,
+        library: object,
+        ordinal: int,
+        allocate: object,
+        index_types: dict[int, int],
+        value_types: dict[int, int],
+        /,
+    ) -> None: ...
+    def adopt(
+        self, format: int, rows: int, cols: int, outer: object, inner: object, values: object, /
+    ) -> tuple[Resource, int, tuple[Any, ...], Any, Context] | None: ...
 
 class Program:
     def __init__(self, source: bytes, filename: bytes, entry: str, options: str, /) -> None: ...

@@ -10,9 +10,22 @@ from typing import Any
 from sparse_gpu._core import tracing
 from sparse_gpu._core.operand import LeftFactor
 
+# PyTorch's modules and a function, once it has been imported. Every call asks about the modes, and
+# Python is slow to find an attribute of `torch`, which has a `__getattr__`.
+_torch: Any = None
+_C: Any = None
+_dispatch: Any = None
+_is_compiling: Any = None
+
 
 def _has_torch() -> bool:
-    return sys.modules.get("torch") is not None
+    global _torch, _C, _dispatch, _is_compiling
+    if _torch is None and sys.modules.get("torch") is not None:
+        import torch
+
+        _C, _dispatch = torch._C, torch.utils._python_dispatch
+        _is_compiling, _torch = torch.compiler.is_dynamo_compiling, torch
+    return _torch is not None
 
 
 # As `torch.compiler.assume_constant_result` marks it. To follow the call, torch.compile would
@@ -22,63 +35,41 @@ _has_torch._dynamo_marked_constant = True  # type: ignore[attr-defined]
 
 class _TorchTracer:
     def is_traced(self) -> bool:
-        if not _has_torch():
-            return False
-        import torch
-
-        return (
-            torch.compiler.is_dynamo_compiling()
-            or torch._C._dynamo.eval_frame.get_eval_frame_callback() is not None
+        return _has_torch() and (
+            _is_compiling() or _C._dynamo.eval_frame.get_eval_frame_callback() is not None
         )
 
     def is_recorded(self) -> bool:
         """The tracers are torch.compile, torch.export, make_fx and torch.jit.trace."""
         if not _has_torch():
             return False
-        import torch
-
-        if self.is_traced() or torch._C._is_tracing():
+        if self.is_traced() or _C._is_tracing():
             return True
-        if not torch.utils._python_dispatch._is_in_torch_dispatch_mode:
+        if not _dispatch._is_in_torch_dispatch_mode:
             return False
-        keys = torch._C._TorchDispatchModeKey
+        keys = _C._TorchDispatchModeKey
         return bool(
-            torch._C._get_dispatch_mode(keys.PROXY)
-            or torch._C._get_dispatch_mode(keys.FAKE)
-            or torch._ops._get_dispatch_mode_pre_dispatch(keys.PROXY)
+            _C._get_dispatch_mode(keys.PROXY)
+            or _C._get_dispatch_mode(keys.FAKE)
+            or _torch._ops._get_dispatch_mode_pre_dispatch(keys.PROXY)
         )
 
     def is_deterministic(self) -> bool:
-        if not _has_torch():
-            return False
-        import torch
-
-        return bool(torch.are_deterministic_algorithms_enabled())
+        return _has_torch() and bool(_torch.are_deterministic_algorithms_enabled())
 
     def is_ordinary(self) -> bool:
-        if not _has_torch():
-            return True
-        import torch
-
-        # Python is slow to find an attribute of `torch`, which has a `__getattr__`.
-        return not (
-            torch.compiler.is_dynamo_compiling()
-            or sys.modules["torch._C"]._is_tracing()
-            or sys.modules["torch.utils._python_dispatch"]._is_in_torch_dispatch_mode
-            or sys.modules["torch._C"]._get_deterministic_algorithms()
+        return not _has_torch() or not (
+            _is_compiling()
+            or _C._is_tracing()
+            or _dispatch._is_in_torch_dispatch_mode
+            or _C._get_deterministic_algorithms()
         )
 
     def is_tensor(self, value: Any) -> bool:
-        if not _has_torch():
-            return False
-        import torch
-
-        return isinstance(value, torch.Tensor) and value.layout == torch.strided
+        return _has_torch() and isinstance(value, _torch.Tensor) and value.layout == _torch.strided
 
     def hide(self, function: Any) -> Any:
-        import torch
-
-        return torch.compiler.disable(function)
+        return _torch.compiler.disable(function)
 
     def load_operators(self) -> Any:
         from sparse_gpu.torch import ops

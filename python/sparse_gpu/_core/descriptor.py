@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import functools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,7 @@ def check_values(values: Array, nnz: int, what: str) -> None:
 
 
 @functools.lru_cache(maxsize=256)
-def _get_launchers(device: Device, batch: object, types: object) -> Launchers:
+def get_launchers(device: Device, batch: object, types: object) -> Launchers:
     """A new matrix in the format and types of an earlier one needs no checks in Python."""
     return collections.defaultdict(_native.Launcher)
 
@@ -61,15 +62,20 @@ class Descriptor(SparseOperand):
     """
 
     def __init__(
-        self, device: Device, handle: int, owner: object, fields: Fields | None = None
+        self, device: Device, handle: int, owner: object, fields: tuple[Any, ...] | None = None
     ) -> None:
-        super().__init__(device, handle, owner)
-        fields = self.fields = fields or Fields(*device.context.get_sparse(handle))
-        self.dtype = _DTYPES[fields.value_type]
-        batch = () if fields.batch == 1 else (fields.batch,)
-        self.shape: tuple[int, ...] = (*batch, fields.rows, fields.cols)
-        self.nnz = fields.nnz * fields.block_rows * fields.block_cols
-        self.extents = fields.rows, fields.cols, self.nnz
+        """`fields` spare a question to the runtime."""
+        self.device, self.handle, self.owner = device, handle, owner
+        fields = self._fields = fields or device.context.get_sparse(handle)
+        _, _, height, width, element, _, rows, cols, blocks, _, _, _, _, batch, _ = fields
+        self.dtype = _DTYPES[element]
+        self.shape: tuple[int, ...] = (rows, cols) if batch == 1 else (batch, rows, cols)
+        self.nnz: int = blocks * height * width
+        self.extents = rows, cols, self.nnz
+
+    @lazy
+    def fields(self) -> Fields:
+        return Fields(*self._fields)
 
     @property
     def index_dtype(self) -> np.dtype:
@@ -88,7 +94,7 @@ class Descriptor(SparseOperand):
 
     @lazy
     def launchers(self) -> Launchers:
-        return _get_launchers(self.device, self.shape[:-2], self.fields[:5])
+        return get_launchers(self.device, self.shape[:-2], self.fields[:5])
 
     @lazy
     def outer(self) -> Array:

@@ -14,7 +14,7 @@ from sparse_gpu import _native
 from sparse_gpu._core import tracing
 from sparse_gpu._core.array import Array
 from sparse_gpu._core.descriptor import Descriptor
-from sparse_gpu._core.device import Device
+from sparse_gpu._core.device import Device, as_device
 from sparse_gpu._core.elements import DLPACK_CODES
 from sparse_gpu._core.errors import InputError
 from sparse_gpu._core.storage import SparseArrays, Storage
@@ -29,8 +29,8 @@ _DTYPES = {code: dtype for dtype, code in DLPACK_CODES.items()}
 
 # Whether something is still as it was when the function was made.
 Check = Callable[[], bool]
-# Makes an empty array. It is given one on the same device, and then the sizes.
-Allocator = Callable[..., Any]
+# Makes an empty array. It is given one on the same device, and then sizes and row-major strides.
+Allocator = Callable[[Any, tuple[int, ...], tuple[int, ...]], Any]
 
 
 def always() -> bool:
@@ -54,6 +54,10 @@ class Library(abc.ABC):
     exchange: object = None
     # Whether an array's __array_interface__, or CUDA's, tells all about it and its stream.
     has_interface = True
+    # Whether a matrix whose device is `auto` goes where its arrays are.
+    chooses_device = True
+    # Whether `watch` goes where the indices point, and so must wait for their check.
+    watch_follows_indices = False
     # Gives the address and the owner of so many bytes on a GPU, from the library's own allocator
     # and for its current stream. The address 0 leaves them to the runtime's pool.
     reserve: Callable[[int, int], tuple[int, object]] | None = None
@@ -73,20 +77,19 @@ class Library(abc.ABC):
     @abc.abstractmethod
     def empty(self, shape: tuple[int, ...], dtype: np.dtype, device: Device) -> Any: ...
 
-    def empty_like(self, array: Any) -> Any:
-        return np.empty_like(array)
-
     def hold(self, array: Any) -> Any:
         """An array that keeps this one's memory, even if that is given other data."""
         return array
 
-    def are_plain(self, *arrays: Any) -> bool:
-        """Whether they mean no more than their memory, but for gradients."""
-        return all(type(it) is self.array_type for it in arrays)
+    def are_plain(self, outer: Any, inner: Any, values: Any) -> bool:
+        """Whether a matrix's arrays mean no more than any memory they have, but for gradients."""
+        return type(outer) is type(inner) is type(values) is self.array_type
 
-    def allocator(self, dtype: np.dtype, device: Device) -> Allocator:
-        """What warm calls use in place of `empty`."""
-        return lambda _, *shape: self.empty(shape, dtype, device)
+    def allocator(self, dtype: np.dtype | None, device: Device) -> Allocator:
+        """What warm calls use in place of `empty`. None is the type of the array that it gets."""
+        return lambda like, shape, _: self.empty(
+            shape, like.dtype if dtype is None else dtype, device
+        )
 
     def plainness(self, dtype: np.dtype) -> Callable[[Any], bool] | None:
         """A quick test of whether an array means no more than its memory, if one may not."""
@@ -125,8 +128,8 @@ class Library(abc.ABC):
         return always
 
     def watch(self, matrix: Any, arrays: SparseArrays) -> Check:
-        """Checks that a sparse matrix, whose indices are valid, still has the arrays that `split`
-        gave, with the same indices. Where only `equal` can tell, the check fails."""
+        """Checks that a sparse matrix still has the arrays that `split` gave, with the same
+        indices. Where only `equal` can tell, the check fails."""
         return always
 
     def equal(self, left: Any, right: Any) -> bool:
@@ -169,6 +172,10 @@ class Library(abc.ABC):
     def device_of(self, array: Any, what: str) -> str:
         return _name_device(self._read(array, what)[1])
 
+    def find_device(self, array: Any, what: str) -> Device:
+        """The shared Device that an array is on."""
+        return as_device(self.device_of(array, what))
+
     def context(self, device: Device) -> _native.Context:
         """The device's context, on this library's current stream."""
         return device.context.on(self, ordinal_of(device))
@@ -204,6 +211,8 @@ class Library(abc.ABC):
 
 class HostLibrary(Library):
     """The library of `np.ndarray`, whose sparse matrices are copied to a device and back."""
+
+    chooses_device = False
 
     @abc.abstractmethod
     def upload(

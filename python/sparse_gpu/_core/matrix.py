@@ -15,7 +15,7 @@ from sparse_gpu._core.operand import LeftFactor
 from sparse_gpu._core.own import OWN
 from sparse_gpu._core.sources import Fixed, OfArrays, Revalued, Source, Transposed
 from sparse_gpu._core.state import Pattern, State, Values
-from sparse_gpu._core.storage import SparseArrays, Storage
+from sparse_gpu._core.storage import CSR, SparseArrays, Storage
 from sparse_gpu._core.tracing import untraced
 
 
@@ -166,9 +166,12 @@ class Matrix(LeftFactor):
         Nothing waits for the check of the indices. A later product or wait reports a bad one.
         """
         library = find_library(values)
-        if device == "auto" and library and library not in (host_library(), OWN):
-            device = library.device_of(values, "values")
+        if device == "auto" and library and library.chooses_device:
+            device = library.find_device(values, "values")
         device = as_device(device)
+        source = OfArrays(SparseArrays(CSR, offsets, columns, values), tuple(shape), device)
+        if library and source.start(library):
+            return Matrix(device, source)
         if len(shape) not in (2, 3):
             raise InputError(f"expected a matrix or a batch, but the shape is {shape}")
         arrays: list[Any] = []
@@ -182,7 +185,7 @@ class Matrix(LeftFactor):
             if len(array.shape) != 1:
                 raise InputError(f"{name} must have one dimension, not {len(array.shape)}")
             arrays.append(array)
-        return Matrix.read(device, OfArrays(SparseArrays(Storage(), *arrays), tuple(shape), device))
+        return Matrix.read(device, OfArrays(SparseArrays(CSR, *arrays), tuple(shape), device))
 
     @staticmethod
     def upload(

@@ -1,5 +1,7 @@
 """The package's own `Array`, as an array library."""
 
+from typing import Any
+
 import numpy as np
 
 from sparse_gpu._core.array import Array
@@ -12,6 +14,7 @@ from sparse_gpu._core.library import Library, ordinal_of, register
 class _Own(Library):
     name = "sparse_gpu"
     array_type = Array
+    chooses_device = False
 
     def export(self, array: Array) -> object:
         code = DLPACK_CODES[array.dtype]
@@ -19,6 +22,10 @@ class _Own(Library):
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype, device: Device) -> Array:
         return Array.empty(shape, dtype, device)
+
+    def are_plain(self, outer: Any, inner: Any, values: Any) -> bool:
+        """An Array cannot be cut into parts, and its indices need no copy."""
+        return False
 
     def convert(self, array: Array, dtype: np.dtype | None = None) -> Array:
         return Array.upload(array.download().astype(dtype or array.dtype), array.device)

@@ -5,28 +5,26 @@ import copy
 from typing import Any
 
 from sparse_gpu._core import tracing
+from sparse_gpu._core.adoption import Adopted, adopt
 from sparse_gpu._core.array import Array
 from sparse_gpu._core.descriptor import Descriptor, check_count
 from sparse_gpu._core.device import Device
-from sparse_gpu._core.elements import DLPACK_CODES, DTYPES, RUNTIME_TYPES, VALUE_TYPES
+from sparse_gpu._core.elements import DTYPES
 from sparse_gpu._core.errors import InputError
-from sparse_gpu._core.library import Check, Library, always, find_library, library_of, ordinal_of
+from sparse_gpu._core.lazy import lazy
+from sparse_gpu._core.library import Check, Library, always, library_of
 from sparse_gpu._core.operand import GraphInput
 from sparse_gpu._core.own import OWN
 from sparse_gpu._core.state import Pattern, State, Values
-from sparse_gpu._core.storage import FORMATS, Fields, SparseArrays, Storage
+from sparse_gpu._core.storage import SparseArrays, Storage
 
 OUTDATED = (
     "the indices of the matrix have changed since with_values was called on it; call that again, "
     "with values in the new order"
 )
 
-_ADOPTED = {it: FORMATS.index(it) for it in ("csr", "csc")}
-# The runtime's types, by their codes in DLPack.
-_INDEX_TYPES, _VALUE_TYPES = (
-    {DLPACK_CODES[it]: RUNTIME_TYPES[it] for it in types}
-    for types in ((DTYPES["i32"], DTYPES["i64"]), VALUE_TYPES)
-)
+# A pattern, its indices as arrays of their library, and the values' address if it is tied to them.
+_Kept = tuple[Pattern, list[Any], object]
 
 
 class Source(GraphInput, abc.ABC):
@@ -43,7 +41,8 @@ class Source(GraphInput, abc.ABC):
         state = self.state
         if state is None or not state.holds():
             state = self.state = self.read()
-            self.is_sketch = False
+            if self.is_sketch:  # torch.compile guards on which attributes an object has.
+                self.is_sketch = False
         return state
 
     def traced(self) -> State:
@@ -138,18 +137,21 @@ class _Followed(Source):
     """A matrix of another library. We borrow its values, but own a copy of its indices: plans
     depend on them, and no library tells of every write."""
 
-    def __init__(self, device: Device, *, validates: bool) -> None:
-        self._device, self._validates = device, validates
-        # The last state's pattern, its indices, and the values' address if it is tied to them.
-        self._kept: tuple[Pattern, list[Any], object] | None = None
+    _device: Device
+    # Whether reading it waits for the check of new indices.
+    _validates: bool
+
+    @lazy
+    def _kept(self) -> _Kept | None:
+        """That of the last state."""
+        state = self.state
+        return (state.pattern, state.get_indices(), None) if isinstance(state, Adopted) else None
 
     @property
     def leader(self) -> Source:  # type: ignore[override]
         return self
 
     def _follow(self, arrays: SparseArrays, shape: tuple[int, ...], what: str) -> State:
-        if self._kept is None and (state := self._adopt(arrays, shape)):
-            return state
         storage, *indices, given = arrays
         device, libraries = self._device, [library_of(it, what) for it in indices]
         views = [
@@ -182,45 +184,32 @@ class _Followed(Source):
         self._kept = pattern, copies, held
         return State(pattern, False, values)
 
-    def _adopt(self, arrays: SparseArrays, shape: tuple[int, ...]) -> State | None:
-        """The same in one launch, for a new matrix of the usual kind. Many jobs make one a step."""
-        storage, outer, inner, given = arrays
-        library, device = find_library(given), self._device
-        if (
-            library is None
-            or library is OWN
-            or not (type(outer) is type(inner) is library.array_type and len(shape) == 2)
-            or storage.format not in _ADOPTED
-            or not (tracing.tracer.is_ordinary() and library.are_plain(outer, inner, given))
-        ):
-            return None
-        copies = [library.empty_like(outer), library.empty_like(inner)]
-        held = *copies, library.hold(given)
-        context, format = library.context(device), _ADOPTED[storage.format]
-        place = library, ordinal_of(device), format, *shape
-        if not (found := context.adopt(*place, (*held, outer, inner), _INDEX_TYPES, _VALUE_TYPES)):
-            return None
-        owner, fields = found
-        descriptor = Descriptor(device, owner.address, (owner, *held), Fields(*fields))
-        pattern, dtype = Pattern(descriptor), descriptor.dtype
-        array = Array(device, descriptor.fields.values, (descriptor.nnz,), (1,), dtype, held[2])
-        descriptor.values = array
-        state = State(pattern, False, Values(library, dtype, (), given, given, array, True))
-        if self._validates:
-            context.check(descriptor.handle, True)
-        self._kept = pattern, copies, None
-        return state
-
 
 class OfMatrix(_Followed):
     """Another library's sparse matrix."""
 
+    _validates = True
+    # The array that stands for the matrix's values, and another where they last were.
+    _data: Any = None
+    _seen: Any = None
+
     def __init__(self, matrix: Any, library: Library, device: Device) -> None:
-        super().__init__(device, validates=True)
-        self._matrix, self._library = matrix, library
-        # The array that stands for the matrix's values, and another where they last were.
-        self._data: Any = None
-        self._seen: Any = None
+        self._matrix, self._library, self._device = matrix, library, device
+
+    def start(self, arrays: SparseArrays, shape: tuple[int, ...]) -> None:
+        """The first `read`. The GPU is idle after the wait, so all that can comes before it."""
+        matrix, library = self._matrix, self._library
+        if (state := adopt(library, self._device, arrays, shape)) is None:
+            self.state = self.read(arrays)
+            return
+        _, outer, inner, values = arrays
+        self.state, self._data, self._seen = state, values, state.held
+        state.origin = matrix, outer, inner
+        if library.watch_follows_indices:
+            state.wait()
+        state.holds, state.is_ready = library.watch_values(values, library.watch(matrix, arrays))
+        if not library.watch_follows_indices:
+            state.wait()
 
     def read(self, arrays: SparseArrays | None = None) -> State:
         """`arrays` are the matrix's, if the caller has just split it."""
@@ -255,21 +244,36 @@ class OfMatrix(_Followed):
 class OfArrays(_Followed):
     """The three dense arrays of a CSR matrix, whose indices are checked on first use."""
 
+    _validates = False
+
     def __init__(self, arrays: SparseArrays, shape: tuple[int, ...], device: Device) -> None:
-        super().__init__(device, validates=False)
-        self._arrays, self._shape = arrays, shape
+        self._arrays, self._shape, self._device = arrays, shape, device
+
+    def start(self, library: Library) -> bool:
+        """The first `read`, if all arrays are plain vectors of this library that fit together."""
+        if (state := adopt(library, self._device, self._arrays, self._shape)) is None:
+            return False
+        _, outer, inner, values = self._arrays
+        self.state, state.origin = state, (None, outer, inner)
+        holds = _both(library.watch_indices(outer), library.watch_indices(inner))
+        state.holds, state.is_ready = library.watch_values(values, holds)
+        return True
 
     def read(self) -> State:
         state = self._follow(self._arrays, self._shape, "an array of the matrix")
         state.origin = None, *self._arrays[1:3]
-        outer, inner = (library_of(it, "indices").watch_indices(it) for it in self._arrays[1:3])
-        return state.bind(always if outer is inner is always else lambda: outer() and inner())
+        checks = (library_of(it, "indices").watch_indices(it) for it in self._arrays[1:3])
+        return state.bind(_both(*checks))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Source:
         self.now()
         twin = OfArrays(copy.deepcopy(self._arrays, memo), self._shape, self._device)
         twin._kept = self._kept
         return twin
+
+
+def _both(first: Check, second: Check) -> Check:
+    return always if first is second is always else lambda: first() and second()
 
 
 def _own(library: Library, indices: Any) -> Any:

@@ -48,6 +48,9 @@ class Storage:
         return others.get(self.format, rows // self.block[0] + 1)
 
 
+CSR = Storage("csr")
+
+
 class SparseArrays(NamedTuple):
     """A sparse matrix as its library's dense arrays. Each has one dimension, but for blocks of
     values that cannot be viewed so, which have three."""

@@ -4,7 +4,7 @@ from typing import Any
 
 from sparse_gpu._core import Device, InputError, Matrix
 from sparse_gpu._core.device import as_device
-from sparse_gpu._core.library import HostLibrary, find_library
+from sparse_gpu._core.library import find_library, host_library
 from sparse_gpu._core.sources import OfMatrix
 from sparse_gpu._core.tracing import untraced
 
@@ -25,14 +25,14 @@ def asmatrix(matrix: Any, *, device: Device | str = "auto") -> Matrix:
         raise InputError(
             f"expected a sparse SciPy, PyTorch or CuPy matrix, not a {type(matrix).__name__}"
         )
-    if len(matrix.shape) != 2:
-        raise InputError(f"expected a matrix, but the shape is {tuple(matrix.shape)}")
-    if isinstance(library, HostLibrary):
-        return library.asmatrix(matrix, as_device(device))  # type: ignore[no-any-return]
+    if len(shape := tuple(matrix.shape)) != 2:
+        raise InputError(f"expected a matrix, but the shape is {shape}")
+    if not library.chooses_device:
+        return host_library().asmatrix(matrix, as_device(device))  # type: ignore[no-any-return]
     arrays = library.split(matrix)
-    device = as_device(
-        library.device_of(arrays.values, "the matrix") if device == "auto" else device
-    )
+    is_auto = device == "auto"
+    device = library.find_device(arrays.values, "the matrix") if is_auto else as_device(device)
     source = OfMatrix(matrix, library, device)
-    source.state, source.is_sketch = source.read(arrays), False
-    return Matrix(device, source)
+    result = Matrix(device, source)
+    source.start(arrays, shape)
+    return result

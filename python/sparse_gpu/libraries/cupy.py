@@ -24,6 +24,7 @@ def _is_capturing(array: Any) -> bool:
 class _CuPy(Library):
     name = "CuPy"
     array_type = cupy.ndarray
+    watch_follows_indices = True
 
     @property
     def sparse_types(self) -> tuple[type, ...]:  # type: ignore[override]
@@ -45,10 +46,6 @@ class _CuPy(Library):
     def empty(self, shape: tuple[int, ...], dtype: np.dtype, device: Device) -> Any:
         with cupy.cuda.Device(device.ordinal):
             return cupy.empty(shape, dtype)
-
-    def empty_like(self, array: Any) -> Any:
-        with array.device:
-            return cupy.empty_like(array)
 
     def reserve(self, nbytes: int, ordinal: int) -> tuple[int, object]:
         with cupy.cuda.Device(ordinal):

@@ -31,8 +31,8 @@ class _NumPy(HostLibrary):
     def empty(self, shape: tuple[int, ...], dtype: np.dtype, device: Device) -> np.ndarray:
         return empty(shape, dtype)
 
-    def allocator(self, dtype: np.dtype, device: Device) -> Allocator:
-        return lambda _, *shape: empty(shape, dtype)
+    def allocator(self, dtype: np.dtype | None, device: Device) -> Allocator:
+        return lambda like, shape, _: empty(shape, like.dtype if dtype is None else dtype)
 
     def plainness(self, dtype: np.dtype) -> Callable[[Any], bool]:
         return lambda array: type(array) is ndarray or not isinstance(array, np.ma.MaskedArray)

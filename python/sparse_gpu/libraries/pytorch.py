@@ -1,6 +1,5 @@
 """PyTorch's tensors and streams."""
 
-import functools
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -8,18 +7,21 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, is_grad_enabled
+
+# Python is slow to find an attribute of `torch`, which has a `__getattr__`.
+from torch import Tensor, is_grad_enabled, sparse_bsr, sparse_coo, sparse_csc, sparse_csr, strided
 from torch.autograd import forward_ad
 from torch.utils import _python_dispatch
 
 from sparse_gpu._core import Array, Device, InputError, Storage, tracing
 from sparse_gpu._core.elements import DTYPES
 from sparse_gpu._core.library import Allocator, Check, Library, never, register
-from sparse_gpu._core.storage import SparseArrays
+from sparse_gpu._core.storage import CSR, SparseArrays
 from sparse_gpu.libraries import pytorch_writes as writes
 
-_LAYOUTS = {"csr": torch.sparse_csr, "csc": torch.sparse_csc, "bsr": torch.sparse_bsr}
-_CSR, _CSC = Storage("csr"), Storage("csc")
+_LAYOUTS = {"csr": sparse_csr, "csc": sparse_csc, "bsr": sparse_bsr}
+_CSC = Storage("csc")
+_DEVICES: dict[torch.device, Device] = {}
 _UNSIGNED = (np.dtype(f"u{size}") for size in (1, 2, 4, 8))
 NUMPY_TYPES = {getattr(torch, it.name): it for it in (*DTYPES.values(), *_UNSIGNED)}
 
@@ -107,8 +109,24 @@ class _PyTorch(Library):
             raise InputError(f"stream must be a torch.cuda.Stream, not a {type(stream).__name__}")
         return torch.cuda.stream(stream)
 
-    def allocator(self, dtype: np.dtype, device: Device) -> Allocator:
-        return functools.partial(Tensor.new_empty, dtype=getattr(torch, dtype.name))
+    def allocator(self, dtype: np.dtype | None, device: Device) -> Allocator:
+        kind = None if dtype is None else getattr(torch, dtype.name)
+        # Inductor's code allocates so, on the current device. It spares the dispatcher.
+        place, ordinal = name_place(device).partition(":")[0], device.ordinal
+        quick = getattr(torch._C._dynamo.guards, f"_empty_strided_{place}", None)
+        get_current = torch._C._cuda_getDevice if place == "cuda" else None
+
+        def allocate(like: Tensor, shape: tuple[int, ...], strides: tuple[int, ...]) -> Tensor:
+            if quick and type(like) is Tensor and (not get_current or get_current() == ordinal):
+                return quick(shape, strides, kind or like.dtype)
+            return like.new_empty(shape, dtype=kind)
+
+        return allocate
+
+    def find_device(self, array: Tensor, what: str) -> Device:
+        return _DEVICES.get(place := array.device) or _DEVICES.setdefault(
+            place, super().find_device(array, what)
+        )
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype, device: Device) -> Any:
         _refuse_tracing()
@@ -130,11 +148,12 @@ class _PyTorch(Library):
     def borrow(self, array: Tensor, device: Device, what: str) -> Array:
         return super().borrow(self.hold(array), device, what)
 
-    empty_like = staticmethod(torch.empty_like)
     hold = staticmethod(Tensor.detach)
 
-    def are_plain(self, *arrays: Tensor) -> bool:
-        return not any(map(self.is_implicit, arrays))
+    def are_plain(self, outer: Any, inner: Any, values: Tensor) -> bool:
+        return type(outer) is type(inner) is Tensor and not (
+            outer.is_neg() or inner.is_neg() or values.is_neg() or values.is_conj()
+        )
 
     def plainness(self, dtype: np.dtype) -> Callable[[Any], bool]:
         return (lambda it: _is_plain(it) and not it.is_conj()) if dtype.kind == "c" else _is_plain
@@ -210,7 +229,7 @@ class _PyTorch(Library):
 
     def copy_sparse(self, matrix: Tensor, memo: dict[int, Any]) -> Tensor:
         # PyTorch's own deepcopy fails on the compressed layouts.
-        if id(matrix) not in memo and matrix.layout != torch.sparse_coo:
+        if id(matrix) not in memo and matrix.layout is not sparse_coo:
             memo[id(matrix)] = matrix.clone()
         return super().copy_sparse(matrix, memo)
 
@@ -232,7 +251,7 @@ class _PyTorch(Library):
         torch.autograd.graph.increment_version(array)
 
     def is_sparse(self, value: Any) -> bool:
-        return bool(value.layout != torch.strided)
+        return value.layout is not strided
 
     def split(self, matrix: Tensor) -> SparseArrays:
         _refuse_tracing()
@@ -242,20 +261,22 @@ class _PyTorch(Library):
             )
         if matrix.dense_dim():
             raise InputError(f"the matrix has {matrix.dense_dim()} dense dimensions, not 0")
+        # Tracers cannot take a view of a sparse tensor, so the values are detached.
         layout = matrix.layout
-        if layout == torch.sparse_coo:
+        if layout is sparse_csr:
+            offsets, columns = matrix.crow_indices(), matrix.col_indices()
+            return SparseArrays(CSR, offsets, columns, matrix.values().detach())
+        if layout is sparse_csc:
+            offsets, rows = matrix.ccol_indices(), matrix.row_indices()
+            return SparseArrays(_CSC, offsets, rows, matrix.values().detach())
+        if layout is sparse_coo:
             rows, columns = matrix._indices()
             return SparseArrays(Storage("coo"), rows, columns, matrix._values().detach())
-        if layout not in _LAYOUTS.values():
+        if layout is not sparse_bsr:
             raise InputError(f"a PyTorch matrix must be csr, csc, coo or bsr, not {layout}")
-        # Tracers cannot take a view of a sparse tensor.
         values = matrix.values().detach()
-        if layout == torch.sparse_csc:
-            return SparseArrays(_CSC, matrix.ccol_indices(), matrix.row_indices(), values)
-        storage = _CSR
-        if layout == torch.sparse_bsr:
-            storage = Storage("bsr", (values.shape[1], values.shape[2]))
-            values = values.view(-1) if values.is_contiguous() else values
+        storage = Storage("bsr", (values.shape[1], values.shape[2]))
+        values = values.view(-1) if values.is_contiguous() else values
         return SparseArrays(storage, matrix.crow_indices(), matrix.col_indices(), values)
 
     def join(self, arrays: SparseArrays, shape: tuple[int, ...]) -> Tensor:

@@ -8,6 +8,7 @@ from helpers.products import GENERATED, OPS, PLAIN, TRANSPOSE, Problem, generate
 
 import sparse_gpu
 from sparse_gpu import Device, InputError, Matrix
+from sparse_gpu._core.adoption import Adopted
 
 
 @pytest.fixture(scope="module")
@@ -158,6 +159,38 @@ def test_a_bad_matrix_that_nothing_uses_disturbs_nothing(gpu, cupy, kind):
     gpu.synchronize()
     with pytest.raises(InputError, match=message.replace("column", "row")):
         a.T @ cupy.ones(shape[0], "f")
+
+
+@pytest.mark.parametrize("index", [np.int32, np.int64])
+@pytest.mark.parametrize("layout", ["csr", "csc"])
+def test_a_new_matrix_copies_its_indices_in_one_step(pytorch, layout, index):
+    given = patterns.scattered().astype(np.float32).asformat(layout)
+    given.indptr, given.indices = given.indptr.astype(index), given.indices.astype(index)
+    tensor = pytorch.sparse(given)
+    a = sparse_gpu.asmatrix(tensor)
+    assert isinstance(a.source.state, Adopted)
+    assert a.outer.address % 16 == a.inner.address % 16 == 0
+    assert np.array_equal(a.outer.download(), given.indptr)
+    assert np.array_equal(a.inner.download(), given.indices)
+    address = a.inner.address
+    tensor.mul_(2)
+    assert a.inner.address == address
+    assert np.array_equal(a.download().toarray(), 2 * given.toarray())
+
+
+def test_a_result_is_like_the_tensor_that_it_comes_from(pytorch, torch):
+    class Marked(torch.Tensor):
+        pass
+
+    a = pytorch.asmatrix(patterns.scattered().astype(np.float32))
+    b = torch.ones(45, 8, device=pytorch.place)
+    for _ in range(2):
+        assert type(a @ b.as_subclass(Marked)) is Marked
+        for mode in (False, True):
+            with torch.inference_mode(mode):
+                result = a @ b
+            assert type(result) is torch.Tensor and result.is_inference() == mode
+            assert result.device == b.device and result.is_contiguous()
 
 
 def test_many_new_matrices_in_a_row(device, pytorch, torch):
