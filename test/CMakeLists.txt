@@ -20,7 +20,7 @@ add_executable(sparse-gpu-unit-tests
   Unit/RuntimeTest.cpp
   Unit/TileRunsTest.cpp
   # The runtime does not export this.
-  ../lib/Runtime/Ops/Attention/TileRuns.cpp)
+  ../lib/Runtime/WorkLists/TileRuns.cpp)
 target_include_directories(sparse-gpu-unit-tests PRIVATE ../lib)
 target_link_libraries(sparse-gpu-unit-tests PRIVATE SparseGPURuntime GTest::gmock_main)
 set_target_properties(sparse-gpu-unit-tests PROPERTIES

@@ -171,7 +171,10 @@ TEST_F(RankingTest, EachKindOfMatrixGetsItsFamily) {
   EXPECT_EQ(choose({"spmm", SGPU_F32, 128, graph}), "rows_g8v2u4/s128");
   EXPECT_THAT(choose({"spmm", SGPU_F32, 128, mesh}), StartsWith("windows_g"));
   EXPECT_THAT(choose({"spmm", SGPU_F16, 128, mesh}), StartsWith("windows_mma"));
-  EXPECT_THAT(choose({"spmm", SGPU_F16, 128, pruned}), StartsWith("tiles_mma"));
+  EXPECT_THAT(choose({"spmm", SGPU_F16, 128, pruned}),
+              StartsWith("tiles_wgmma"));
+  EXPECT_THAT(choose({"spmm", SGPU_F32, 128, pruned}),
+              StartsWith("tiles_wgmma"));
   EXPECT_THAT(choose({"sddmm", SGPU_F32, 128, graph}), StartsWith("rows_"));
   EXPECT_THAT(choose({"sddmm", SGPU_F32, 128, mesh}), StartsWith("windows_"));
   EXPECT_THAT(choose({"sddmm", SGPU_F32, 128, pruned}), StartsWith("tiles_"));

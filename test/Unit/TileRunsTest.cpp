@@ -1,12 +1,14 @@
 //===- TileRunsTest.cpp - Dealing the steps of tiles to blocks ------------===//
 
-#include "Runtime/Ops/Attention/TileRuns.h"
+#include "Runtime/WorkLists/TileRuns.h"
 
 #include <gtest/gtest.h>
 
 #include <numeric>
 
 using namespace sgpu;
+
+static constexpr int32_t mostSteps = 512;
 
 /// Tiles of uneven lengths, of which some are empty.
 static std::vector<int32_t> makeStarts(int tiles, int longest) {
@@ -20,7 +22,8 @@ static std::vector<int32_t> makeStarts(int tiles, int longest) {
 static void expectEachStepOnce(const std::vector<int32_t> &starts,
                                int64_t heads, bool cross) {
   int32_t next = 0;
-  for (const TileRun &run : gpu::dealSteps(starts, 132, heads, cross)) {
+  for (const TileRun &run :
+       gpu::dealSteps(starts, {132, heads, mostSteps, cross})) {
     ASSERT_EQ(run.firstStep, next);
     next = run.endStep;
     ASSERT_LT(run.firstStep, run.endStep);
@@ -32,7 +35,7 @@ static void expectEachStepOnce(const std::vector<int32_t> &starts,
     for (int32_t tile = run.firstTile; tile < run.endTile; ++tile)
       ASSERT_LE(std::min(run.endStep, starts[tile + 1]) -
                     std::max(run.firstStep, starts[tile]),
-                gpu::mostTileSteps);
+                mostSteps);
   }
   EXPECT_EQ(next, starts.back());
 }
@@ -50,7 +53,7 @@ TEST(TileRuns, HaveEachStepOnce) {
 
 TEST(TileRuns, ThatCrossTilesFillOneWaveEvenly) {
   std::vector<int32_t> starts = makeStarts(150, 200);
-  std::vector<TileRun> runs = gpu::dealSteps(starts, 132, 1, /*cross=*/true);
+  std::vector<TileRun> runs = gpu::dealSteps(starts, {132, 1, mostSteps});
   EXPECT_LE(runs.size(), 132U);
   for (const TileRun &run : runs)
     EXPECT_LE(run.endStep - run.firstStep, 1.05 * starts.back() / 132);
@@ -59,5 +62,6 @@ TEST(TileRuns, ThatCrossTilesFillOneWaveEvenly) {
 TEST(TileRuns, FillSeveralWavesWithManyHeads) {
   // One block for each head would leave half of the only wave empty.
   for (bool cross : {false, true})
-    EXPECT_EQ(gpu::dealSteps({0, 1000}, 132, 67, cross).size(), 7U);
+    EXPECT_EQ(gpu::dealSteps({0, 1000}, {132, 67, mostSteps, cross}).size(),
+              7U);
 }

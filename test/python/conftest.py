@@ -60,6 +60,13 @@ def gpu(device):
 
 
 @pytest.fixture(scope="session")
+def hopper(gpu):
+    if gpu.context.compute_capability != 90:
+        pytest.skip("wgmma needs sm_90a")
+    return gpu
+
+
+@pytest.fixture(scope="session")
 def examples():
     return ROOT / "examples"
 

@@ -35,7 +35,7 @@ public:
     SmallVector<Val> rows = loadRowWords(locateWords(in.starts, firstTile));
     copyStep(firstStep, column);
     commitCopies();
-    SmallVector<Factor> query = loadQuery(rows);
+    SmallVector<CrossFactor> query = loadQuery(rows);
 
     clearState();
     loop(firstStep, endStep, 1, [&](Val step) {
@@ -90,30 +90,30 @@ private:
   }
 
   /// Adds the products with four right factors to as many fragments of results.
-  void multiply(const Factor &left, ArrayRef<std::array<Val, 2>> rights,
+  void multiply(const CrossFactor &left, ArrayRef<std::array<Val, 2>> rights,
                 ArrayRef<Var> results) {
     for (auto [i, numbers] : llvm::enumerate(rights)) {
       ArrayRef<Var> result = results.slice(4 * i, 4);
-      Factor right = splitRight(numbers, /*rounded=*/false);
+      CrossFactor right = CrossFactor::right(*this, numbers, /*rounded=*/false);
       multiplyDense(builder.getBF16Type(), left.cross, right.cross, result);
       multiplyDense(number, left.heads, right.heads, result);
     }
   }
 
   /// Two factors for every 16 columns of Q, of which the lane has 4t to 4t + 3.
-  SmallVector<Factor> loadQuery(ArrayRef<Val> rows) {
+  SmallVector<CrossFactor> loadQuery(ArrayRef<Val> rows) {
     SmallVector<SmallVector<Val>> pieces;
     for (int first = 0; first < keyWidth; first += 16)
       for (Val row : rows)
         pieces.push_back(
             loadIf((row >= 0) & isBelow(t * 4 + first, keyWidth, first + 16),
                    at(queries, number, row, t * 4) + first, 4));
-    SmallVector<Factor> query;
+    SmallVector<CrossFactor> query;
     for (size_t i = 0; i < pieces.size(); i += 2) {
       ArrayRef<Val> upper = pieces[i], lower = pieces[i + 1];
       for (size_t j : {0, 2})
-        query.push_back(
-            splitLeft({upper[j], lower[j], upper[j + 1], lower[j + 1]}));
+        query.push_back(CrossFactor::left(
+            *this, {upper[j], lower[j], upper[j + 1], lower[j + 1]}));
     }
     for (auto [i, left] : llvm::enumerate(query)) {
       store(parked(i), makeVector(left.cross));
@@ -123,7 +123,7 @@ private:
     return query;
   }
 
-  Sums multiplyKeys(ArrayRef<Factor> query, Pointer stage) {
+  Sums multiplyKeys(ArrayRef<CrossFactor> query, Pointer stage) {
     Sums products = variables(scores.size(), zero());
     for (size_t i = 0; i < query.size(); i += 2) {
       std::array<SmallVector<std::array<Val, 2>>, 2> rights;
@@ -134,7 +134,7 @@ private:
         rights[1].push_back({piece[2], piece[3]});
       }
       for (size_t j : {i, i + 1}) {
-        Factor left = {query[j].heads, loadElements(parked(j), 4)};
+        CrossFactor left = {query[j].heads, loadElements(parked(j), 4)};
         if (j >= residentHeads)
           left.heads =
               loadElements(parked(query.size() + j - residentHeads), 4);
@@ -144,7 +144,7 @@ private:
     return products;
   }
 
-  void addValues(ArrayRef<Factor> weights, ArrayRef<Val> factors,
+  void addValues(ArrayRef<CrossFactor> weights, ArrayRef<Val> factors,
                  Pointer stage) {
     for (size_t first = 0; first < sums.size(); first += 16) {
       Sums more = variables(16, zero());

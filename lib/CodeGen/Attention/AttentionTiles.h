@@ -4,12 +4,6 @@
 // Each step brings 32 rows of K and V into shared memory, computes every score
 // on tensor cores, and drops those that the pattern lacks.
 //
-// Tensor cores have no f32, so each number is a head in tf32 plus a tail. One
-// product multiplies the heads, and one in bf16 adds both cross terms, which
-// are 2^-10 of the whole at most. For that, a word holds a number and its tail,
-// so both products take fragments of one shape: lane 4g + t has rows g and
-// g + 8 of the left factor, at depths t and t + 4.
-//
 // Tensor cores round towards zero as they add, so each step starts from zero.
 //
 //===----------------------------------------------------------------------===//
@@ -17,6 +11,7 @@
 #pragma once
 
 #include "AttentionKernel.h"
+#include "CodeGen/Tiles/CrossFactor.h"
 #include "CodeGen/Tiles/Ring.h"
 
 #include "sparse-gpu-rt/detail/kernels/AttentionTiles.h"
@@ -68,30 +63,6 @@ protected:
   /// The rows of K and V that each of four warps copies.
   static constexpr int share = sgpu::attentionStep / 4;
 
-  /// The same words of a factor, for the two products.
-  struct Factor {
-    SmallVector<Val> heads, cross;
-  };
-  Factor splitLeft(ArrayRef<Val> numbers) {
-    Factor factor;
-    for (Val x : numbers) {
-      Val head = headOf(x, /*rounded=*/true);
-      factor.heads.push_back(head.bitcast(i32Type()));
-      factor.cross.push_back(packPair(x - head, head));
-    }
-    return factor;
-  }
-  /// Heads that are not rounded take less time, and leave twice the error.
-  Factor splitRight(ArrayRef<Val> numbers, bool rounded) {
-    Factor factor;
-    for (Val x : numbers) {
-      Val head = headOf(x, rounded);
-      factor.heads.push_back(head.bitcast(i32Type()));
-      factor.cross.push_back(packPair(x, x - head));
-    }
-    return factor;
-  }
-
   /// Lane i gets column i % share of the warp's share, or 0 past the end.
   Val loadColumn(Val step) {
     return loadWord(step < endStep, entries,
@@ -114,8 +85,8 @@ protected:
 
   /// Gives the step's weights, and what each row's earlier sums shrink by.
   /// Product 4f + 2h + e is that of row g + 8h and column 8f + 4e + t.
-  std::pair<SmallVector<Factor>, SmallVector<Val>> weigh(ArrayRef<Var> products,
-                                                         ArrayRef<Val> masks) {
+  std::pair<SmallVector<CrossFactor>, SmallVector<Val>>
+  weigh(ArrayRef<Var> products, ArrayRef<Val> masks) {
     std::array<SmallVector<Val>, 2> rows;
     SmallVector<Val> factors;
     for (int half : {0, 1}) {
@@ -128,10 +99,10 @@ protected:
       factors.push_back(softmax.weigh(rows[half], 1, 4));
     }
     const auto &[upper, lower] = rows;
-    SmallVector<Factor> weights;
+    SmallVector<CrossFactor> weights;
     for (size_t i = 0; i < upper.size(); i += 2)
-      weights.push_back(
-          splitLeft({upper[i], lower[i], upper[i + 1], lower[i + 1]}));
+      weights.push_back(CrossFactor::left(
+          *this, {upper[i], lower[i], upper[i + 1], lower[i + 1]}));
     return {weights, factors};
   }
   void setLane(Val own) {
@@ -179,16 +150,6 @@ protected:
   Sums sums = variables(pad(valueWidth) / 2, zero());
 
 private:
-  Val headOf(Val x, bool rounded) {
-    return ((x.bitcast(i32Type()) + (rounded ? 0x1000 : 0)) & ~0x1fff)
-        .bitcast(number);
-  }
-  /// Two numbers in bf16.
-  Val packPair(Val low, Val high) {
-    return Assembly(*this, i32Type())
-        .write("cvt.rn.bf16x2.f32 {0}, {1}, {2};", high, low)
-        .emit(/*hasEffects=*/false)[0];
-  }
   OnlineSoftmax softmaxOf(int half) {
     return {*this, peaks[half], totals[half]};
   }

@@ -111,7 +111,7 @@ private:
     Pointer panel = stage + (lane / 8 * keyTile.panelBytes() +
                              group % warpsPerGroup * (share * rowBytes));
     for (int i = 0; i < 4; ++i) {
-      Factor factor = splitRight(rows[i], /*rounded=*/true);
+      CrossFactor factor = CrossFactor::right(*this, rows[i], /*rounded=*/true);
       Pointer to = panel + keyTile.pieceAt(i32(2 * i + half), lane % 8);
       storeWords(to, factor.heads, keyWidth);
       storeWords(to + layout.keyBytes, factor.cross, keyWidth);
@@ -126,9 +126,9 @@ private:
         layout.valueTile.pieceAt(row, group % warpsPerGroup * 2 + half) +
         2 * layout.keyBytes;
     for (int f = 0; f < 4; ++f, to = to + 8 * rowBytes) {
-      Factor factor =
-          splitRight({rows[0][f], rows[1][f], rows[2][f], rows[3][f]},
-                     /*rounded=*/true);
+      CrossFactor factor = CrossFactor::right(
+          *this, {rows[0][f], rows[1][f], rows[2][f], rows[3][f]},
+          /*rounded=*/true);
       storeWords(to, factor.heads, valueWidth);
       storeWords(to + layout.valueBytes, factor.cross, valueWidth);
     }
@@ -176,11 +176,13 @@ private:
       rows.push_back(loadIf((row >= 0) & hasPiece(keyWidth),
                             at(queries, number, row, lane * 4), 4));
     }
-    SmallVector<Factor> factors = llvm::map_to_vector(
-        rows, [&](ArrayRef<Val> numbers) { return splitLeft(numbers); });
+    SmallVector<CrossFactor> factors =
+        llvm::map_to_vector(rows, [&](ArrayRef<Val> numbers) {
+          return CrossFactor::left(*this, numbers);
+        });
 
     Pointer band = memory + layout.queries + warp * (16 * rowBytes);
-    auto storeRows = [&](Val panel, SmallVector<Val> Factor::*words) {
+    auto storeRows = [&](Val panel, SmallVector<Val> CrossFactor::*words) {
       for (auto [i, factor] : llvm::enumerate(factors))
         storeWords(band + panel * queryTile.panelBytes() +
                        queryTile.pieceAt(i32(i), lane % 8),
@@ -190,7 +192,7 @@ private:
     Val panel = lane / 8;
     storeRows(select(panel < layout.resident, panel,
                      panel + (layout.panels - layout.resident)),
-              &Factor::heads);
+              &CrossFactor::heads);
     syncWarp();
     Pieces heads;
     auto [row, piece] = Fragment::sourceOf(lane, Fragment::bandRows);
@@ -200,7 +202,7 @@ private:
                            queryTile.pieceAt(row, piece + i % 4 * 2),
                        /*transposed=*/false));
     syncWarp();
-    storeRows(panel, &Factor::cross);
+    storeRows(panel, &CrossFactor::cross);
     hopper.publishStores();
     hopper.groupBarrier(warp / warpsPerGroup);
     return heads;
@@ -229,7 +231,7 @@ private:
   }
 
   /// The part of the sums from `first` on.
-  Sums multiplyValues(ArrayRef<Factor> weights, Val values, int first) {
+  Sums multiplyValues(ArrayRef<CrossFactor> weights, Val values, int first) {
     Sums more = variables(std::min<int>(sums.size() - first, partSums), zero());
     auto right = [&](size_t i) {
       return layout.valueTile.seek(values, 2 * first, 32 * i);
@@ -252,10 +254,8 @@ private:
     Sums products = multiplyKeys(heads, hopper.pin(query)[0], stage);
     when(equal(side, 0), [&] { hopper.arrive(turns.at(i)); });
     auto [weights, factors] = weigh(products, loadRowWords(masks.at(i)));
-    for (Factor &factor : weights) {
-      factor.heads = hopper.pin(factor.heads);
-      factor.cross = hopper.pin(factor.cross);
-    }
+    for (CrossFactor &factor : weights)
+      factor.pin(hopper);
     hopper.pin(totals);
     for (size_t first = 0; first < sums.size(); first += partSums) {
       Sums more =

@@ -17,6 +17,8 @@ struct Parameters {
   struct Int : Val {};
   struct Long : Val {};
   struct Number : Val {};
+  /// The address of a tensor map.
+  struct Map : Val {};
 };
 template <typename Header>
 using ArgumentsOf = typename Header::template Arguments<Parameters>;
@@ -43,6 +45,7 @@ private:
   void declare(P::Address &it) { it = this->pointerParameter(); }
   void declare(P::Int &it) { it = {this->parameter(this->i32Type())}; }
   void declare(P::Long &it) { it = {this->parameter(this->i64Type())}; }
+  void declare(P::Map &it) { it = {this->tensorMapParameter()}; }
   void declare(P::Number &it) { it = {this->parameter(this->number)}; }
 };
 

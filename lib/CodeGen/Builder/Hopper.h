@@ -42,6 +42,17 @@ public:
                               NVVM::BarrierReductionAttr(), Value());
   }
 
+  /// Two groups, 0 and 1, take turns. They use the barriers of `groupBarrier`.
+  void awaitTurn(Val group) {
+    k.create<NVVM::BarrierOp>(Type(), group + 1, k.i32(2 * groupThreads),
+                              NVVM::BarrierReductionAttr(), Value());
+  }
+  void giveTurn(Val group) {
+    Assembly(k)
+        .write("bar.arrive {1}, {2};", group + 1, size_t(2) * groupThreads)
+        .emit();
+  }
+
   /// Until this, the stream's previous kernel may still be running.
   void awaitPreviousKernel() {
     k.create<NVVM::GriddepcontrolOp>(NVVM::GridDepActionKind::wait);
@@ -144,28 +155,33 @@ public:
   /// Runs the multiplications of `body`, and waits for them. None may stay in
   /// flight, since `wgmma` reads its metadata register while it runs, and ptxas
   /// does not keep that register for it.
-  void multiplyAll(Emitter::Body body) {
+  void multiplyAll(Emitter::Body body, Emitter::Body meanwhile = nullptr) {
     fence();
     body();
     k.create<NVVM::WgmmaGroupSyncAlignedOp>();
+    if (meanwhile)
+      meanwhile();
     k.create<NVVM::WgmmaWaitGroupSyncOp>(0);
   }
   /// Stands between those of different shapes that add to the same sums.
   void fence() { k.create<NVVM::WgmmaFenceAlignedOp>(); }
-  /// sums = A·B, or += if it `adds`, for a depth of 32 bytes of bf16, or of f32
-  /// as tf32. A is a descriptor, or the four registers of a fragment.
+  /// sums = A·B, or += if it `adds`, for a depth of 32 bytes of f16 or bf16, or
+  /// of f32 as tf32. A is the four registers of a fragment, or a descriptor,
+  /// which in 16 bits may be of its transpose.
   void multiplyDense(Type element, ArrayRef<Val> a, Val b, ArrayRef<Var> sums,
-                     bool adds = true) {
+                     bool adds = true, bool transposesA = false) {
     // After the signs of A and B, 16 bits in shared memory say if they
     // transpose.
     const char *transposes = element.isF32() ? ""
                              : a.size() > 1  ? ", 0"
+                             : transposesA   ? ", 1, 0"
                                              : ", 0, 0";
     Assembly(k, sums, /*reads=*/adds)
         .write("wgmma.mma_async.sync.aligned.m64n{1}k{2}.f32.{3}.{3} "
                "{0}, {4}, {5}, {6}, 1, 1{7};",
                2 * sums.size(), 32 / getByteSize(element),
-               element.isF32() ? "tf32" : "bf16", a, b, adds, transposes)
+               element.isF32() ? "tf32" : Assembly::name(element), a, b, adds,
+               transposes)
         .emit();
   }
   /// sums += A·B, by `wgmma.mma_async.sp`, for either kind of A. Sums in f16

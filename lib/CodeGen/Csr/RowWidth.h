@@ -30,19 +30,29 @@ public:
     return spec.n > 8 && spec.n <= 4096 && spec.n % piece != 0 && bytes > 1;
   }
   /// For such a row: `lanes` take it in equal slices, by the widest accesses
-  /// that divide it.
-  sgpu::Slicing fit(int lanes, int threads, int minBlocks) const {
+  /// that divide it. Each has up to so many `registers` of it.
+  sgpu::Slicing fit(int lanes, int registers, int inFlight, int threads,
+                    int minBlocks) const {
     int width = std::gcd(static_cast<int>(spec.n % piece), piece);
-    int registers = std::max(width * bytes / 4, 1);
-    int most = std::min(6 / registers, 8 / width);
+    int most = std::max(std::min(registers / std::max(width * bytes / 4, 1),
+                                 2 * registers / width),
+                        1);
     int64_t vectors =
         llvm::divideCeil(std::max<int64_t>(spec.n, 1), int64_t(lanes) * width);
-    vectors =
-        llvm::divideCeil(vectors, llvm::divideCeil(vectors, std::max(most, 1)));
+    vectors = llvm::divideCeil(vectors, llvm::divideCeil(vectors, most));
     sgpu::Slicing shape = {lanes,   static_cast<int32_t>(vectors),
-                           width,   vectors * registers <= 3 ? 8 : 4,
+                           width,   inFlight,
                            threads, minBlocks};
     shape.narrowBytes = width * bytes;
+    return shape;
+  }
+  /// For 16-bit rows of odd length, which a group takes whole, in words.
+  sgpu::Slicing pair(int inFlight, int threads, int minBlocks) const {
+    int lanes = spec.n < 64 ? 8 : 16;
+    auto vectors =
+        static_cast<int32_t>(std::max<int64_t>(spec.n, 1) / 2 / lanes + 1);
+    sgpu::Slicing shape = {lanes, vectors, 2, inFlight, threads, minBlocks};
+    shape.narrowBytes = 2;
     return shape;
   }
 

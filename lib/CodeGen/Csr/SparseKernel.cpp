@@ -128,9 +128,10 @@ SmallVector<Val> SparseKernel::loadSlice(Val condition, const Matrix &matrix,
 }
 
 void SparseKernel::storeSlice(Val condition, Val row, ArrayRef<Var> sums) {
-  for (int v = 0; v < shape.vectors; ++v, sums = sums.drop_front(shape.width)) {
-    Val column = pieceColumn(blockColumn(), v);
-    storeAt(condition, row, column, read(sums.take_front(shape.width)));
+  int width = shape.isPaired() ? 1 : shape.width;
+  for (int i = 0; i < shape.vectors * shape.width; i += width) {
+    Val column = pieceColumn(blockColumn(), i / shape.width) + i % shape.width;
+    storeAt(condition, row, column, read(sums.slice(i, width)));
   }
 }
 

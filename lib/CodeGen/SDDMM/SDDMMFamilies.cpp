@@ -11,6 +11,7 @@ Families<ProductSpec> getSDDMMFamilies() {
       SGPU_FAMILY(ProductSpec, sddmmRows),
       SGPU_FAMILY(ProductSpec, sddmmTiles),
       SGPU_FAMILY(ProductSpec, sddmmTensorTiles),
+      SGPU_FAMILY(ProductSpec, sddmmWgmma),
       SGPU_FAMILY(ProductSpec, sddmmWindows),
   };
 }

@@ -27,8 +27,8 @@ public:
     auto large = [&](int low, int high) {
       return n.bytes == 4 && n.has(low, high);
     };
-    sgpu::Slicing narrow = n.fit(16, 128, 6);
-    narrow.inFlight = 4;
+    sgpu::Slicing narrow =
+        n.fit(16, n.half && spec.n % 2 == 0 ? 4 : 6, 4, 128, 6);
     // clang-format off
     return n.choose<Shape>(sharedBytes, {
     //                    lanes vectors width    inFlight threads minBlocks   loops

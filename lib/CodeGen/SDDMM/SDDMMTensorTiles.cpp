@@ -7,7 +7,7 @@
 
 #include "CodeGen/Tiles/Ring.h"
 #include "CodeGen/Tiles/SplitFactor.h"
-#include "SDDMMKernel.h"
+#include "SDDMMTileKernel.h"
 
 #include "sparse-gpu-rt/detail/kernels/SDDMMTensorTiles.h"
 
@@ -17,7 +17,7 @@ namespace {
 using sgpu::tileSize;
 
 class TensorTilesKernel
-    : public FamilyKernel<sgpu::SDDMMTensorTiles, SDDMMKernel> {
+    : public FamilyKernel<sgpu::SDDMMTensorTiles, SDDMMTileKernel> {
 public:
   using FamilyKernel::FamilyKernel;
 
@@ -34,20 +34,9 @@ public:
   }
 
   void emit() {
-    auto positions = variables(shape.inFlight, i32(0));
-    auto places = variables(shape.inFlight, i32(0));
-    auto fetch = [&](Val first) {
-      for (int e = 0; e < shape.inFlight; ++e) {
-        Val entry = first + e * shape.threads, wanted = entry < item.length;
-        positions[e].set(
-            loadWord(wanted, in.tiles.positions, item.begin + entry));
-        places[e].set(
-            loadOneIf(wanted, in.tiles.places.as(builder.getI16Type()) +
-                                  (item.begin + entry))
-                .widen());
-      }
-    };
-    fetch(thread);
+    TileStrips strips(*this, in.tiles, shape.inFlight);
+    Share share = shareOf(item.begin, item.length);
+    loadStrips(strips, share);
     awaitOperands();
 
     Val steps = ceilDivide(csr.n, shape.slice());
@@ -60,25 +49,14 @@ public:
       multiply(ring.at(step));
     });
     barrier();
-    spreadSums();
+    if (spec.input.isF32())
+      carry(small, sums);
+    spread(sums, square,
+           shared(number) + (warpRow * sgpu::tilePitch + warpColumn),
+           sgpu::tilePitch);
     barrier();
-
-    int round = shape.inFlight * shape.threads;
-    loop(thread, item.length, round, [&](Val first) {
-      SmallVector<Val> ownPositions = read(positions), ownPlaces = read(places);
-      fetch(first + round);
-      for (auto [e, position, place] :
-           llvm::enumerate(ownPositions, ownPlaces)) {
-        Val row = firstRow + place / sgpu::tilePitch;
-        Val column = firstOther + place % sgpu::tilePitch;
-        Val wanted = first + e * shape.threads < item.length;
-        Var sum = variable(load(shared(number) + place));
-        if (spec.input.isF32())
-          when(wanted & notEqual(sum * zero(), 0),
-               [&] { sum.set(multiplyPlainly(row, column)); });
-        storeEntry(wanted, position, row, column, sum);
-      }
-    });
+    sample(strips, share, shared(number), sgpu::tilePitch, firstRow,
+           firstOther);
   }
 
 private:
@@ -125,33 +103,6 @@ private:
         }
       }
     }
-  }
-
-  /// Leaves the whole tile in shared memory.
-  void spreadSums() {
-    PaddedTile tile = {tileSize, sgpu::tilePitch};
-    Place<Val> own = Fragment::pairOf(warpLane);
-    Pointer first =
-        shared(number) + tile.at(warpRow + own.row, warpColumn + own.col * 2);
-    auto total = [&](int i) {
-      return spec.input.isF32() ? sums[i] + small[i] : sums[i].get();
-    };
-    for (int i = 0; i < square.size(); i += 2) {
-      auto [down, across] = square.offsetOf(i);
-      store(first + tile.at(down, across),
-            makeVector({total(i), total(i + 1)}));
-    }
-  }
-
-  /// For a sum that is not finite, in which an Inf may have become a NaN.
-  Val multiplyPlainly(Val row, Val column) {
-    Var sum = variable(zero());
-    loop(0, csr.n, 1, [&](Val k) {
-      Val left = loadOneIf(always(), at(csr.first, spec.input, row, k));
-      accumulate(sum, left,
-                 loadOneIf(always(), at(csr.second, spec.input, column, k)));
-    });
-    return sum;
   }
 
   Val warp = thread / warpSize, warpLane = thread % warpSize;

@@ -11,6 +11,7 @@ Families<ProductSpec> getSpMMFamilies() {
       SGPU_FAMILY(ProductSpec, spmmRows),
       SGPU_FAMILY(ProductSpec, spmmTensorWindows),
       SGPU_FAMILY(ProductSpec, spmmTensorTiles),
+      SGPU_FAMILY(ProductSpec, spmmWgmma),
       SGPU_FAMILY(ProductSpec, spmmTiles),
       SGPU_FAMILY(ProductSpec, spmmWindows),
   };

@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "PairedRows.h"
 #include "SpMMKernel.h"
 
 #include "sparse-gpu-rt/detail/kernels/SpMMRows.h"
@@ -30,6 +31,9 @@ public:
     // One of 8-bit elements takes four times as many.
     bool light = n.bytes > 1;
     bool single = n.piece > 1, mayBeWide = spec.n < 0 || spec.n > 8;
+    bool paired =
+        n.isRagged() && n.half && spec.n % 2 && spec.n < 128 && spec.isLinear();
+    bool ragged = n.isRagged() && !paired, isLong = spec.n > 128;
     // clang-format off
     return n.choose<Shape>(sharedBytes, {
     //                           lanes vectors width    inFlight threads  minBlocks
@@ -42,9 +46,11 @@ public:
     {n.bytes > 2 && n.has(16), {{32,   1,      n.piece, 8,       256,     4}}},
     {single && spec.n <= 8,    {{4,    1,      1,       8,       256,     4}}},
     {single && mayBeWide,      {{16,   2,      1,       4,       256,     4}}},
-    {n.isRagged(),             {n.fit(8,  256, 4)}},
-    {n.isRagged(),             {n.fit(16, 256, 4)}},
-    {n.isRagged(),             {n.fit(32, 256, 4)}}});
+    {paired,                   {n.pair(4, 256, 4)}},
+    {paired,                   {n.pair(8, 128, 6)}},
+    {n.isRagged() && !isLong,  {n.fit(8,  6,  4, 256, 4)}},
+    {n.isRagged() && !isLong,  {n.fit(16, 6,  4, 256, spec.n <= 48 ? 5 : 4)}},
+    {ragged && isLong,         {n.fit(32, 10, 4, 128, 6)}}});
     // clang-format on
   }
 
@@ -70,6 +76,11 @@ public:
     awaitOperands();
     fetch(i32(0), /*columns=*/false, /*values=*/true);
 
+    std::optional<PairedRows> paired;
+    if (shape.isPaired())
+      paired.emplace(*this, shape, spec.input, csr.first, csr.cols, spec.n,
+                     lane);
+
     // Staged values, and then columns, follow the area for joining.
     Pointer area = shared(number) + countJoinedSums(shape);
     // The whole warp stays in the loop, so that every shuffle has all its
@@ -82,19 +93,35 @@ public:
       auto values = handOut(nextValues, area);
       if (staged)
         syncWarp();
+      Val hasEnd =
+          paired ? notEqual(ballot(paired->hasEnd(nextColumns)), 0) : Val();
       fetch(done + chunk, /*columns=*/true, /*values=*/true);
       Val left = item.length - done;
+      if (paired) {
+        auto addAll = [&](bool careful) {
+          int step = careful ? 4 : shape.inFlight;
+          unrolled(longest - done, chunk, step, [&](int first) {
+            paired->add(
+                sums, columns(first, step), [&] { return values(first, step); },
+                left - first, careful);
+          });
+        };
+        return when(hasEnd, [&] { addAll(true); }, [&] { addAll(false); });
+      }
       unrolled(longest - done, chunk, shape.inFlight, [&](int first) {
         SmallVector<SmallVector<Val>> rows;
-        for (auto [j, column] : llvm::enumerate(columns(first)))
+        for (auto [j, column] : llvm::enumerate(columns(first, shape.inFlight)))
           rows.push_back(
               loadSlice(first + j < left, csr.first, column, blockColumn()));
-        for (auto [j, value, row] : llvm::enumerate(values(first), rows))
+        for (auto [j, value, row] :
+             llvm::enumerate(values(first, shape.inFlight), rows))
           for (auto [sum, element] : llvm::zip_equal(sums, row))
             accumulate(sum, value, element, first + j < left);
       });
     });
 
+    if (paired)
+      paired->finish(sums);
     Val holds = joinItems(in.balance, item, sums);
     storeSlice(holds, item.row, sums);
   }
@@ -114,10 +141,10 @@ private:
   }
 
   /// Hands round one number for each entry of a chunk. The result gives every
-  /// lane those of the entries in flight, from `first`. `area` has room for
+  /// lane those of `count` entries from `first`. `area` has room for
   /// every group's chunk, if the shape stages them.
-  std::function<SmallVector<Val>(int first)> handOut(ArrayRef<Var> own,
-                                                     Pointer area) {
+  std::function<SmallVector<Val>(int first, int count)>
+  handOut(ArrayRef<Var> own, Pointer area) {
     Pointer slots = area + group * chunk;
     SmallVector<Val> numbers;
     for (auto [i, one] : llvm::enumerate(own)) {
@@ -125,9 +152,9 @@ private:
       if (staged)
         store(slots + (lane + i * shape.lanes), numbers.back());
     }
-    return [this, slots, numbers, lanes = shape.lanes](int first) {
+    return [this, slots, numbers, lanes = shape.lanes](int first, int count) {
       SmallVector<Val> taken;
-      for (int j = first; j < first + shape.inFlight; j += staged ? 4 : 1) {
+      for (int j = first; j < first + count; j += staged ? 4 : 1) {
         if (staged)
           taken.append(loadElements(slots + j, 4));
         else

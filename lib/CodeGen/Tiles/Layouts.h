@@ -87,7 +87,10 @@ struct SwizzledTile {
   }
   template <typename Row, typename Byte>
   auto at(Row row, Byte byte) const {
-    auto offset = startOf(row, byte);
+    return swizzle(startOf(row, byte));
+  }
+  template <typename T>
+  T swizzle(T offset) const {
     return offset ^ (offset >> 3 & (span - 16));
   }
   /// `at` for a piece of the first panel, in fewer steps if the row is known.

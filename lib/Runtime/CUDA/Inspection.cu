@@ -18,7 +18,7 @@ using namespace sgpu::gpu;
 namespace cg = cooperative_groups;
 
 using Count = unsigned long long;
-static constexpr int threads = 256;
+static constexpr int threads = 256, perThread = 4;
 
 namespace {
 /// What the threads agree on, through atomics. It starts and ends as zeros.
@@ -125,19 +125,31 @@ struct Slots {
 template <typename Index>
 static __global__
 __launch_bounds__(threads) void inspectIndices(const Inspecting<Index> job) {
-  const Index *__restrict__ offsets = job.offsets;
-  const Index *__restrict__ columns = job.columns;
+  const Index *offsets = job.offsets, *columns = job.columns;
   int64_t first = int64_t(blockIdx.x) * threads + threadIdx.x;
   int64_t step = int64_t(gridDim.x) * threads;
   Tally own = {};
-#pragma unroll 4
-  for (int64_t at = first; at < job.nnz; at += step) {
-    Index column = __ldg(columns + at);
-    if (column < 0 || column >= job.cols)
-      own.fault = max(own.fault, ~Count(job.rows + 1 + at));
-    own.descents += at > 0 && __ldg(columns + at - 1) >= column;
-    if (job.ownColumns)
-      job.ownColumns[at] = column;
+  awaitPreviousKernel();
+  // Each thread has several entries in flight.
+  for (int64_t start = first; start < job.nnz; start += perThread * step) {
+    Index found[perThread], before[perThread];
+#pragma unroll
+    for (int i = 0; i < perThread; ++i) {
+      int64_t at = min(start + i * step, job.nnz - 1);
+      found[i] = columns[at];
+      before[i] = columns[max(at - 1, int64_t(0))];
+    }
+#pragma unroll
+    for (int i = 0; i < perThread; ++i) {
+      int64_t at = start + i * step;
+      if (at >= job.nnz)
+        continue;
+      if (found[i] < 0 || found[i] >= job.cols)
+        own.fault = max(own.fault, ~Count(job.rows + 1 + at));
+      own.descents += at > 0 && before[i] >= found[i];
+      if (job.ownColumns)
+        job.ownColumns[at] = found[i];
+    }
   }
   for (int64_t row = first; row <= job.rows; row += step) {
     int64_t offset = offsets[row], previous = row == 0 ? 0 : offsets[row - 1];
@@ -216,16 +228,16 @@ std::shared_ptr<Inspection> gpu::startInspection(CudaDevice &device,
     };
     // Few enough that their atomics do not queue up.
     int64_t blocks =
-        std::min<int64_t>(std::max(csr.rows, csr.nnz / 4) / threads + 1,
+        std::min<int64_t>(std::max(csr.rows, csr.nnz / perThread) / threads + 1,
                           int64_t(4) * device.gpu.multiprocessors);
-    launchJob(device, inspectIndices<Index>, blocks, threads, 0,
-              /*early=*/false,
-              Inspecting<Index>{csr.rows, csr.cols, csr.nnz,
-                                as(offsets ? offsets : csr.offsets),
-                                as(offsets ? columns : csr.columns),
-                                as(offsets ? csr.offsets : nullptr),
-                                as(offsets ? csr.columns : nullptr),
-                                slots.onDevice + own, slots.onHost + own});
+    launchEarly<inspectIndices<Index>>(
+        device, blocks, threads, 0,
+        Inspecting<Index>{csr.rows, csr.cols, csr.nnz,
+                          as(offsets ? offsets : csr.offsets),
+                          as(offsets ? columns : csr.columns),
+                          as(offsets ? csr.offsets : nullptr),
+                          as(offsets ? csr.columns : nullptr),
+                          slots.onDevice + own, slots.onHost + own});
   });
   slots.next = (own + 1) % Slots::count;
   return user = std::make_shared<RunningInspection>(

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "CudaDevice.h"
+#include "TensorMap.h"
 #include "sparse-gpu-rt/detail/kernels/Variant.h"
 
 #include <vector>
@@ -15,6 +16,7 @@ struct Numbers {
   using Int = uint32_t;
   using Long = int64_t;
   using Number = Scalar;
+  using Map = TensorMap;
 };
 
 /// The addresses of a launch's parameters. A plan keeps one, for its memory.

@@ -107,10 +107,10 @@ inline __device__ void awaitPreviousKernel() {
 }
 
 template <auto Kernel, typename Job>
-void launchEarly(CudaDevice &device, dim3 grid, int threads, size_t sharedBytes,
+void launchEarly(CudaDevice &device, dim3 grid, dim3 block, size_t sharedBytes,
                  const Job &job) {
   static const bool waits = waitsByItself(Kernel);
-  launchJob(device, Kernel, grid, threads, sharedBytes,
+  launchJob(device, Kernel, grid, block, sharedBytes,
             waits && device.computeCapability >= 90, job);
 }
 

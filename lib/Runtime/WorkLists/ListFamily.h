@@ -43,8 +43,10 @@ public:
     for (const Variant<Shape> &variant : suiting) {
       const Shape &shape = variant.shape;
       // Single elements never beat vectors.
-      bool promising = problem.strategy.kernel ||
-                       (isPromising(problem) && shape.width == widest);
+      bool promising =
+          problem.strategy.kernel ||
+          (isPromising(problem) &&
+           (shape.width == widest || (shape.narrowBytes && widest <= 2)));
       std::string name = shape.name();
       double price = cost(shape, problem);
       for (CuttingOption option : cuttings(shape, problem))

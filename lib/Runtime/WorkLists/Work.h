@@ -25,7 +25,8 @@ inline bool fitsKernels(const Dense &dense) {
 /// Whether the lanes of a variant can read and write an operand's rows.
 inline bool takesRowsOf(const Slicing &shape, const Dense &dense) {
   return (!shape.exact || dense.cols % shape.slice() == 0) &&
-         (shape.takesStrides() || hasAlignedRows(dense, shape.width));
+         (shape.takesStrides() ||
+          hasAlignedRows(dense, shape.isPaired() ? 1 : shape.width));
 }
 
 /// The slices of a row of `columns`.
@@ -36,6 +37,13 @@ inline int64_t countSlices(const Slicing &shape, int64_t columns) {
 inline DenseArguments<Numbers> toArguments(const Dense &dense) {
   return {dense.values, dense.colStride(),
           static_cast<uint32_t>(getPitch(dense))};
+}
+
+/// For an operand whose rows are aligned.
+inline TensorMap mapRows(const Dense &dense, Box box) {
+  int64_t ld = dense.rows == 1 ? dense.cols : dense.rowStride();
+  return describeToTma(
+      {{dense.type, dense.values, dense.rows, dense.cols, true, ld}}, box);
 }
 
 /// A work list, and the memory in which the blocks that share a row meet.
@@ -79,6 +87,9 @@ struct Work {
   BalancedArguments<Numbers> balance() const {
     return {list->emptyRows.get(), static_cast<uint32_t>(list->itemBlocks),
             static_cast<uint32_t>(list->joinedBlocks), split()};
+  }
+  BandArguments<Numbers> bands() const {
+    return {starts(), {entries(), masks()}};
   }
   const void *starts() const { return list->starts.get(); }
   const void *entries() const { return list->entries.get(); }

@@ -131,7 +131,11 @@ def test_static_widths(device, op, family, element, width):
         ("f32", 9),
         ("f32", 41),
         ("f32", 602),
+        ("f16", 9),
         ("bf16", 47),
+        ("f16", 63),
+        ("f16", 127),
+        ("f16", 129),
         ("f16", 100),
         ("bf16", 602),
         ("f64", 333),
@@ -140,17 +144,29 @@ def test_static_widths(device, op, family, element, width):
 def test_rows_that_are_not_whole_pieces(device, op, element, width):
     product = generated(op, element, element, width=width)
     kernels = b"".join(gpu_binaries(product.text, "chip=sm_80", "assembly")).decode()
-    names = re.findall(rf"\.entry {op}_(rows_g\d+v\du\db\dk?)_", kernels)
+    names = re.findall(rf"\.entry {op}_(rows_g\d+v\d+u\d[bp]\dk?)_", kernels)
     assert names
     for name in names:
         product = forced(op, name, (element, element), width=width)
         check_patterns(product, device, name, some("scattered", "hubs", "mostly empty rows"))
 
 
+@pytest.mark.parametrize("cols", [1, 44, 45])
+@pytest.mark.parametrize("layout", ["row", "padded", "unaligned"])
+def test_whole_words_take_nothing_from_a_rows_neighbours(device, cols, layout):
+    product = forced("spmm", "rows_g8v3u4p2", ("bf16", "f32"), width=41)
+    pattern = patterns.scattered(cols=cols, longest=min(cols, 12))
+    problem = Problem(product, device, pattern, layouts=(layout, layout))
+    problem.check_scalars("rows_g8v3u4p2")
+    problem.values[1][::7, [0, -1]] = np.inf
+    problem.upload()
+    problem.check_scalars("rows_g8v3u4p2")
+
+
 @pytest.mark.large
 @families(types=FIRST_TWO)
 def test_a_row_of_a_million_entries(device, product, family):
-    pattern = patterns.from_lengths([3, 10**6, 0, 2], 10**6 + 5)
+    pattern = patterns.from_lengths([3, 10**6, 0, 2], 2**20 + 5)
     if product.width:
         product = product.but(width=8 if family == "tiles" else 68)
     problem = Problem(product, device, pattern, 8)

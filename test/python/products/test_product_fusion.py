@@ -139,6 +139,13 @@ def test_epilogue_in_every_family(gpu, op, family, element):
     assert len(notes) >= 2 and all(note.startswith(f"{op}: {family}") for note in notes)
 
 
+def test_epilogue_of_sddmm_by_wgmma(hopper):
+    fused = Fused("sddmm", width=128, attributes='kernel = "tiles_wgmma"')
+    hopper.take_notes()
+    check_epilogue(hopper, fused, patterns.pruned(200, 3000, 0.2), 128)
+    assert hopper.take_notes()[-1].startswith("sddmm: tiles_wgmma")
+
+
 def test_epilogue_with_no_terms(device):
     check_epilogue(device, Fused("sddmm"), patterns.scattered(), 0)
 

@@ -10,17 +10,12 @@ namespace sgpu {
 /// The distinct columns in a step.
 inline constexpr int attentionStep = 32;
 
-/// The work of one block.
-struct alignas(16) TileRun {
-  int32_t firstTile, endTile, firstStep, endStep;
-};
-
 /// The f32 numbers that follow a row's weighted sums in its state: the largest
 /// score, the total weight, and padding.
 inline constexpr int tileStateExtra = 8;
 
 /// The parameters of both families below. `items` has a TileRun for each of the
-/// `itemBlocks`, and then each tile's first step, and an end.
+/// `itemBlocks`.
 template <typename T>
 struct AttentionTileArguments {
   AttentionArguments<T> attention;

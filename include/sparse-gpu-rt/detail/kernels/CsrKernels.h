@@ -29,6 +29,8 @@ struct Slicing {
   int32_t waits = 0;
 
   bool takesStrides() const { return width == 1 && narrowBytes == 0; }
+  /// Whether its pieces are pairs of 16-bit elements that need not be aligned.
+  bool isPaired() const { return width == 2 && narrowBytes == 2; }
   int32_t groups() const { return threads / lanes; }
   /// The elements of a dense row that a group holds at a time.
   int32_t slice() const { return lanesAcross * vectors * width; }
@@ -39,7 +41,7 @@ struct Slicing {
     return "_g" + to_string(lanes) + "v" + to_string(vectors) + "u" +
            to_string(inFlight) +
            (threads > 256 ? "t" + to_string(threads) : "") +
-           (narrowBytes  ? "b" + to_string(narrowBytes)
+           (narrowBytes  ? (isPaired() ? "p" : "b") + to_string(narrowBytes)
             : width == 1 ? "e1"
                          : "");
   }
@@ -142,6 +144,28 @@ struct TileArguments {
   typename T::Address positions, places;
 
   auto members() { return std::tie(positions, places); }
+};
+
+/// Except in those steps, a tile's entries are padded to whole strips, in which
+/// each lane of a warp has four neighbours. A place is then one more than the
+/// entry's offset in bytes, and 0 for the padding, whose position is valid.
+inline constexpr int stripEntries = 128;
+
+/// The work of a block that takes some steps of one tile after another. In
+/// `items`, these are followed by each tile's first step, and an end.
+struct alignas(16) TileRun {
+  int32_t firstTile, endTile, firstStep, endStep;
+};
+
+/// For runs over bands: rows or columns of tiles, which take the place of a
+/// TileRun's tiles. A step is an Item: the strips of one tile of a band, with
+/// the tile's number along the band in place of its parts.
+template <typename T>
+struct BandArguments {
+  typename T::Address steps;
+  TileArguments<T> tiles;
+
+  auto members() { return std::tie(steps, tiles); }
 };
 
 /// What the host's function for a fused product takes.

@@ -8,7 +8,7 @@
 namespace sgpu {
 
 /// A block computes a whole tile on tensor cores, and keeps its entries. An
-/// item is those `length` entries; in place of its parts, it has the tile's
+/// item is their `length` strips; in place of its parts, it has the tile's
 /// column.
 struct SDDMMTensorTiles {
   static constexpr const char *id = "sddmm.tensor_tiles";

@@ -13,18 +13,18 @@ class TilesPlan final : public AttentionPlan<TileArguments> {
 public:
   template <typename Shape>
   TilesPlan(const AttentionCall &call, const Variant<Shape> &variant, Work work,
-            TileArguments arguments, TileParts parts)
+            TileArguments arguments, int32_t height)
       : AttentionPlan(call, variant, std::move(work), arguments),
-        parts(std::move(parts)) {}
+        height(height) {}
 
   void run(CudaDevice &device, const AttentionCall &call) override {
     AttentionPlan::run(device, call);
-    joinAttentionTiles(device, call, *work.list, parts,
+    joinAttentionTiles(device, call, *work.list, height,
                        work.partials.get<float>());
   }
 
 private:
-  TileParts parts;
+  int32_t height;
 };
 
 /// Where one of the two kernels is the fastest.
@@ -86,10 +86,9 @@ struct TilesFamily final : ListFamily<Kernel, AttentionCall, AttentionProblem> {
         call.strategy.kernel ? INT64_MAX : each * problem.pattern.nnz);
     if (!tiles)
       return nullptr;
-    auto &[list, parts] = *tiles;
-    Work work(device, std::make_shared<WorkList>(std::move(list)), 0, 0);
+    Work work(device, std::make_shared<WorkList>(std::move(*tiles)), 0, 0);
     work.partials = Buffer(device,
-                           call.out.count * parts.slots * parts.height *
+                           call.out.count * work.list->slots * Kernel::height *
                                (call.out.dense.cols + tileStateExtra),
                            SGPU_F32);
     TileArguments arguments = {{},
@@ -99,7 +98,7 @@ struct TilesFamily final : ListFamily<Kernel, AttentionCall, AttentionProblem> {
                                work.masks(),
                                work.partials.get()};
     return std::make_unique<TilesPlan>(call, variant, std::move(work),
-                                       arguments, std::move(parts));
+                                       arguments, Kernel::height);
   }
 
   Reach reach;

@@ -1,8 +1,8 @@
 //===- TileSteps.cu - Attention's tiles: their steps, and their joining ---===//
 
 #include "Runtime/CUDA/Analysis.cuh"
-#include "TileRuns.h"
 #include "TileSteps.h"
+#include "sparse-gpu-rt/detail/kernels/AttentionTiles.h"
 
 #include <algorithm>
 #include <cfloat>
@@ -10,41 +10,6 @@
 
 using namespace sgpu;
 using namespace sgpu::gpu;
-
-template <typename T>
-static Buffer upload(CudaDevice &device, const std::vector<T> &elements) {
-  Array<T> array(device, static_cast<int64_t>(elements.size()));
-  device.copy(array.data(), elements.data(), array.buffer.size());
-  return std::move(array.buffer);
-}
-
-/// Deals out the tiles, whose first steps are given.
-static TileParts cutTiles(CudaDevice &device, int32_t height, bool cross,
-                          const std::vector<int32_t> &starts, int64_t wave,
-                          int64_t heads, WorkList &list) {
-  std::vector<TileRun> runs = dealSteps(starts, wave, heads, cross);
-  list.blocks = list.itemBlocks = static_cast<int32_t>(runs.size());
-  std::vector<int32_t> items;
-  std::vector<int2> slots(starts.size() - 1);
-  TileParts parts;
-  for (int32_t block = 0; block < list.blocks; ++block) {
-    const TileRun &run = runs[block];
-    items.insert(items.end(),
-                 {run.firstTile, run.endTile, run.firstStep, run.endStep});
-    for (int32_t tile = run.firstTile; tile < run.endTile; ++tile) {
-      int32_t slot = block + (cross ? tile : 0);
-      int2 &range = slots[tile];
-      range = {range.y > 0 ? range.x : slot, slot + 1};
-      parts.most = std::max(parts.most, range.y - range.x);
-      parts.slots = range.y;
-    }
-  }
-  items.insert(items.end(), starts.begin(), starts.end());
-  list.items = upload(device, items);
-  parts.ranges = upload(device, slots);
-  parts.height = height;
-  return parts;
-}
 
 /// Lists the rows in `list.starts`, and gives each row's place there.
 static Array<int32_t> orderRows(CudaDevice &device, const Pattern &pattern,
@@ -70,12 +35,11 @@ static Array<int32_t> orderRows(CudaDevice &device, const Pattern &pattern,
   return slotArray;
 }
 
-static bool joinWaits();
-
-std::optional<std::pair<WorkList, TileParts>>
-gpu::planAttentionTiles(CudaDevice &device, const Pattern &pattern,
-                        int32_t height, bool cross, Cutting cutting,
-                        int64_t heads, int64_t mostScores) {
+std::optional<WorkList> gpu::planAttentionTiles(CudaDevice &device,
+                                                const Pattern &pattern,
+                                                int32_t height, bool cross,
+                                                Cutting cutting, int64_t heads,
+                                                int64_t mostScores) {
   WorkList list;
   Array<int32_t> slotArray =
       orderRows(device, pattern, height, cutting.byLength, list);
@@ -128,10 +92,9 @@ gpu::planAttentionTiles(CudaDevice &device, const Pattern &pattern,
     atomicOr(masks + at / attentionStep * height + places[order[i]],
              1U << at % attentionStep);
   });
-  TileParts parts =
-      cutTiles(device, height, cross, hostStarts, cutting.segment, heads, list);
-  parts.joinWaits = joinWaits();
-  return std::pair(std::move(list), std::move(parts));
+  listRuns(device, hostStarts,
+           {cutting.segment, heads, longestChain(SGPU_F32), cross}, list);
+  return list;
 }
 
 namespace {
@@ -256,10 +219,8 @@ static __global__ void __launch_bounds__(1024) joinKernel(const Join join) {
                            sums.w * inverse};
 }
 
-static bool joinWaits() { return waitsByItself(joinKernel); }
-
 void gpu::joinAttentionTiles(CudaDevice &device, const AttentionCall &call,
-                             const WorkList &list, const TileParts &parts,
+                             const WorkList &list, int32_t height,
                              const float *partials) {
   Join join = {Pattern::of(call.view->pattern.csr),
                Rows(call.queries),
@@ -268,12 +229,12 @@ void gpu::joinAttentionTiles(CudaDevice &device, const AttentionCall &call,
                Rows(call.out),
                call.scale,
                list.starts.get<int32_t>(),
-               parts.ranges.get<int2>(),
+               list.slotRanges.get<int2>(),
                partials,
-               parts.slots,
-               parts.height};
+               list.slots,
+               height};
   dim3 grid(join.pattern.rows, call.out.count);
-  dim3 block(32, std::min(ceilDivide(parts.most, 4), 32));
-  launchJob(device, joinKernel, grid, block, sizeof(State) * block.x * block.y,
-            parts.joinWaits, join);
+  dim3 block(32, std::min(ceilDivide(list.mostSlots, 4), 32));
+  launchEarly<joinKernel>(device, grid, block,
+                          sizeof(State) * block.x * block.y, join);
 }

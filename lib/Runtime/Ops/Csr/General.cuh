@@ -44,6 +44,19 @@ struct Input {
   int64_t pitch, step;
 };
 
+template <typename Out, int Width>
+__device__ void storePiece(const Result<Out> &c, int64_t row, int64_t col,
+                           const Piece<SumOf<Out>, Width> &sums) {
+  auto &place = reinterpret_cast<Piece<Out, Width> &>(c.at(row, col));
+  Piece<Out, Width> piece = {};
+  if (c.readsOld())
+    piece = place;
+#pragma unroll
+  for (int i = 0; i < Width; ++i)
+    piece.elements[i] = c.finish(sums.elements[i], piece.elements[i]);
+  place = piece;
+}
+
 /// A matrix whose indices may yet turn out to be bad.
 struct Unchecked {
   explicit Unchecked(const ProductCall &call)

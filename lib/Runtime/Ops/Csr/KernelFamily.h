@@ -63,38 +63,40 @@ struct Analysis {
   }
 };
 
-/// One launch of a generated kernel.
-template <typename Arguments>
+/// One launch of a generated kernel of a KernelFamily.
+template <typename Family>
 class KernelPlan final : public ProductPlan {
 public:
-  KernelPlan(int32_t variant, const Slicing &shape, LaunchShape launch,
-             Work work, Arguments arguments)
-      : variant(variant), waits(shape.waits), launch(launch),
-        work(std::move(work)), arguments(arguments) {}
+  KernelPlan(const Family &family, Variant<typename Family::Shape> variant,
+             LaunchShape launch, Work given)
+      : family(family), variant(variant), launch(launch),
+        work(std::move(given)), arguments(family.arguments(work)) {}
 
   void run(CudaDevice &device, const ProductCall &call) override {
     arguments.csr = work.csr(call.csr, call.first, call.secondByRows(),
                              call.alpha, call.beta);
+    family.complete(arguments, variant.shape, call);
     parameters.start(arguments)
         .add(&call.firstColumn)
         .add(call.strategy.words, call.strategy.numWords);
     // The kernel reads its plan before it waits, so the first launch must come
     // after the analysis. An epilogue's loads may move above the wait too.
     LaunchOptions options;
-    options.startsEarly =
-        std::exchange(hasRun, true) && waits && call.strategy.numWords == 0;
-    launchKernel(device.stream, call.strategy.variants[variant].kernel, launch,
-                 options, parameters.data());
+    options.startsEarly = std::exchange(hasRun, true) && variant.shape.waits &&
+                          call.strategy.numWords == 0;
+    launchKernel(device.stream, call.strategy.variants[variant.index].kernel,
+                 launch, options, parameters.data());
   }
 
   int64_t bytes() const override { return work.bytes(); }
 
 private:
-  int32_t variant;
-  bool waits, hasRun = false;
+  const Family &family;
+  Variant<typename Family::Shape> variant;
+  bool hasRun = false;
   LaunchShape launch;
   Work work;
-  Arguments arguments;
+  typename Family::Arguments arguments;
   Parameters parameters;
 };
 
@@ -110,11 +112,20 @@ public:
   virtual SharedList analyse(const Shape &, const Analysis &) const = 0;
   /// All but `csr`, which each call fills in.
   virtual Arguments arguments(const Work &) const = 0;
+  /// Fills in the others that differ from call to call.
+  virtual void complete(Arguments &, const Shape &, const ProductCall &) const {
+  }
   /// The rows of the result in a block's partial sums.
   virtual int32_t height(const Shape &) const { return 1; }
   /// Whether it is the one that runs when the others would take too much
   /// memory.
   virtual bool isLastResort() const { return false; }
+  /// The whole plan, if that is more than the kernel's launch.
+  virtual std::unique_ptr<ProductPlan>
+  finish(std::unique_ptr<ProductPlan> kernel, const Shape &,
+         const SharedList &) const {
+    return kernel;
+  }
 
   std::unique_ptr<ProductPlan> plan(CudaDevice &device, const ProductCall &call,
                                     const Problem &problem,
@@ -135,10 +146,10 @@ public:
       return nullptr;
     LaunchShape launch = {
         {list->blocks, slices, 1}, {shape.threads, 1, 1}, shape.sharedBytes};
-    Work work(device, std::move(list), slices, partialBytes);
-    Arguments own = arguments(work);
-    return std::make_unique<KernelPlan<Arguments>>(variant.index, shape, launch,
-                                                   std::move(work), own);
+    return finish(
+        std::make_unique<KernelPlan<KernelFamily>>(
+            *this, variant, launch, Work(device, list, slices, partialBytes)),
+        shape, list);
   }
 
 protected:

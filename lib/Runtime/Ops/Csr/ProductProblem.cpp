@@ -11,6 +11,18 @@ double ProductProblem::libraryCost() const {
                                                             : generalCost / 2;
 }
 
+double ProductProblem::favourIfFaster(double time) const {
+  // In microseconds, for a matrix dense enough that the L1 cache helps.
+  constexpr double start = 2.5, perSourceByte = 2.5e-7;
+  double perByte = isHalf() ? 9e-8 : pieces() <= 8 ? 7e-8 : 5.5e-8;
+  double gathering =
+      start + static_cast<double>(16 * pieces()) *
+                  (perByte * static_cast<double>(matrix.nnz) +
+                   perSourceByte * static_cast<double>(matrix.cols));
+  return time < gathering ? 2 * favoured + time / gathering
+                          : 2 * unfavoured - gathering / time;
+}
+
 Cuttings ProductProblem::listAccurateSegments(const Slicing &shape,
                                               Cutting usual,
                                               int64_t sharers) const {

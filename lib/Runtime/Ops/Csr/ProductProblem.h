@@ -62,6 +62,9 @@ struct ProductProblem {
   double favourIf(bool condition, const Slicing &shape) const {
     return (condition ? favoured : unfavoured) + waste(shape);
   }
+  /// The cost of a variant that would take so many microseconds: the least, if
+  /// gathering dense rows would take longer.
+  double favourIfFaster(double time) const;
   /// That of cuSPARSE's algorithms, and of the general kernel.
   double libraryCost() const;
   static constexpr double generalCost = 10 * unfavoured;
@@ -88,13 +91,19 @@ struct ProductProblem {
            (matrix.rows / tileSize + 1) * (matrix.cols / tileSize + 1) <=
                UINT32_MAX;
   }
-  /// The most such tiles, if they are to be so full on average. A kernel that
+  /// The tiles of this size that cover the matrix.
+  double countTiles(int64_t height, int64_t width) const {
+    int64_t down = (matrix.rows + height - 1) / height,
+            across = (matrix.cols + width - 1) / width;
+    return static_cast<double>(down) * static_cast<double>(across);
+  }
+  /// The most tiles, if they are to be so full on average. A kernel that
   /// is asked for takes any.
-  int64_t countTilesAt(double fill) const {
+  int64_t countTilesAt(double fill, int cells = tileSize * tileSize) const {
     return strategy.kernel || fill == 0
                ? INT64_MAX
                : static_cast<int64_t>(static_cast<double>(matrix.nnz) /
-                                      (fill * tileSize * tileSize));
+                                      (fill * cells));
   }
   /// Tensor cores round towards zero as they add, which a long chain would
   /// show.

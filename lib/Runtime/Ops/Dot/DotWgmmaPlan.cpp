@@ -3,43 +3,22 @@
 #include "DotLaunch.h"
 #include "sparse-gpu-rt/detail/kernels/DotWgmma.h"
 
-#include <cuda.h>
-
 namespace sgpu::gpu {
 
 /// A box is one panel of a stage, or the half of it that a block fetches for a
-/// pair. What lies outside the matrices reads as zero.
-static CUtensorMap describeToTma(const Matrices &b, const DotLaunch &launch) {
-  static auto *encode =
-      findInDriver<decltype(cuTensorMapEncodeTiled)>("cuTensorMapEncodeTiled");
-  if (!encode)
-    fail(SGPU_UNAVAILABLE, "the driver lacks cuTensorMapEncodeTiled");
+/// pair.
+static TensorMap mapPanels(const Matrices &b, const DotLaunch &launch) {
   const DotTile &shape = launch.tile;
-  cuuint32_t bytes = shape.factorBytes(), span = shape.span();
-  cuuint64_t rows = b.rows, cols = b.cols, batch = b.batch;
-  cuuint32_t runs = shape.runs() / launch.clusterRows;
-  cuuint64_t pitch = shape.runsAlongK() ? b.colStride : b.rowStride;
-  std::array sizes = shape.runsAlongK() ? std::array{rows, cols, batch}
-                                        : std::array{cols, rows, batch};
-  std::array<cuuint64_t, 2> pitches = {
-      pitch * bytes, static_cast<cuuint64_t>(b.batchStride) * bytes};
-  std::array<cuuint32_t, 3> box = {span / bytes, runs, 1}, steps = {1, 1, 1};
-  CUtensorMap map;
-  if (CUresult error =
-          encode(&map,
-                 bytes == 1 ? CU_TENSOR_MAP_DATA_TYPE_UINT8
-                            : CU_TENSOR_MAP_DATA_TYPE_UINT16,
-                 3, b.data, sizes.data(), pitches.data(), box.data(),
-                 steps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
-                 span == 128  ? CU_TENSOR_MAP_SWIZZLE_128B
-                 : span == 64 ? CU_TENSOR_MAP_SWIZZLE_64B
-                              : CU_TENSOR_MAP_SWIZZLE_32B,
-                 CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-                 CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE))
-    fail(SGPU_UNSUPPORTED, "TMA cannot read a ", rows, "x", cols,
-         " matrix with a stride of ", pitch, ": driver error ",
-         static_cast<int>(error));
-  return map;
+  bool byRows = !shape.runsAlongK();
+  Dense first = {shape.factorBytes() == 1 ? SGPU_I8 : SGPU_F16,
+                 b.data,
+                 b.rows,
+                 b.cols,
+                 byRows,
+                 byRows ? b.rowStride : b.colStride};
+  return describeToTma(
+      {first, b.batch, b.batchStride},
+      {static_cast<int32_t>(shape.runs() / launch.clusterRows), shape.span()});
 }
 
 static DotWgmma::Shape shapeOf(const DotLaunch &launch) {
@@ -85,7 +64,7 @@ private:
           describe(call, launch, b, c),
           static_cast<uint32_t>(launch.clusterRows),
           static_cast<uint32_t>(launch.clusterCols), launch.streamsWeights()};
-      CUtensorMap map = describeToTma(b, launch);
+      TensorMap map = mapPanels(b, launch);
       parameters.start(arguments).add(call.words, call.numWords).add(&map);
       DotWgmma::Shape shape = shapeOf(launch);
       launchKernel(device.stream, call.strategy.variants[launch.variant].kernel,

@@ -10,6 +10,7 @@ ProductFamilies listSDDMMFamilies() {
       SGPU_LISTED(ProductFamily, sddmmRows),
       SGPU_LISTED(ProductFamily, sddmmTiles),
       SGPU_LISTED(ProductFamily, sddmmTensorTiles),
+      SGPU_LISTED(ProductFamily, sddmmWgmma),
       SGPU_LISTED(ProductFamily, sddmmWindows),
       SGPU_LISTED(ProductFamily, cusparseSDDMM),
       &generalSDDMM,

@@ -10,6 +10,7 @@ ProductFamilies listSpMMFamilies() {
       SGPU_LISTED(ProductFamily, spmmRows),
       SGPU_LISTED(ProductFamily, spmmTensorWindows),
       SGPU_LISTED(ProductFamily, spmmTensorTiles),
+      SGPU_LISTED(ProductFamily, spmmWgmma),
       SGPU_LISTED(ProductFamily, spmmTiles),
       SGPU_LISTED(ProductFamily, spmmWindows),
       &generalSpMM,

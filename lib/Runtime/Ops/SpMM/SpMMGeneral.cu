@@ -48,13 +48,22 @@ struct Multiplying : Joining<Out> {
   int stretch;
 };
 
-template <typename Sum>
-struct alignas(16) Entry {
-  /// Where its row of B starts.
-  int64_t offset;
-  /// The row of the block whose last entry it is, or -1.
-  int32_t ends;
-  Sum value;
+/// The entries that a group has in flight.
+template <typename In, int Width>
+constexpr int inFlightOf = Width > 4 || sizeof(In) > 8 ? 4 : 8;
+
+/// The blocks that a multiprocessor holds.
+template <typename In>
+constexpr int blocksOf = sizeof(In) < 8 ? 4 : 2;
+
+/// So many neighbouring entries of a block.
+template <typename Sum, int Count>
+struct alignas(16) Entries {
+  /// Where their rows of B start.
+  Piece<int64_t, Count> offsets;
+  Piece<Sum, Count> values;
+  /// The row of the block whose last entry each is, or -1.
+  Piece<int16_t, Count> ends;
 };
 } // namespace
 
@@ -72,32 +81,17 @@ static __device__ int64_t countRowsBefore(const Unchecked &a, int64_t steps) {
   return low;
 }
 
-template <typename Out, int Width>
-static __device__ void storePiece(const Result<Out> &c, int64_t row,
-                                  int64_t col,
-                                  const Piece<SumOf<Out>, Width> &sums) {
-  auto &place = reinterpret_cast<Piece<Out, Width> &>(c.at(row, col));
-  Piece<Out, Width> piece = {};
-  if (c.readsOld())
-    piece = place;
-#pragma unroll
-  for (int i = 0; i < Width; ++i)
-    piece.elements[i] = c.finish(sums.elements[i], piece.elements[i]);
-  place = piece;
-}
-
 template <typename In, typename Out, int Width>
-static __global__
-__launch_bounds__(threads, sizeof(In) < 8 ? 4 : 2) void multiplyStretch(
+static __global__ __launch_bounds__(threads, blocksOf<In>) void multiplyStretch(
     const Multiplying<In, Out, Width> job) {
   using Sum = SumOf<Out>;
   using Sums = Piece<Sum, Width>;
-  constexpr int inFlight = Width > 4 || sizeof(In) > 8 ? 4 : 8;
+  constexpr int inFlight = inFlightOf<In, Width>;
   // A group's share may start and end within a row. Those parts meet here.
   extern __shared__ uint4 memory[];
   auto *heads = reinterpret_cast<Sums *>(memory), *tails = heads + threads;
-  auto *entries = reinterpret_cast<Entry<Sum> *>(tails + threads);
-  auto *starts = reinterpret_cast<int32_t *>(entries + job.stretch);
+  auto *entries = reinterpret_cast<Entries<Sum, inFlight> *>(tails + threads);
+  auto *starts = reinterpret_cast<int32_t *>(entries + job.stretch / inFlight);
   __shared__ int64_t rowsBefore[2];
 
   const Unchecked &a = job.a;
@@ -128,10 +122,19 @@ __launch_bounds__(threads, sizeof(In) < 8 ? 4 : 2) void multiplyStretch(
   auto count = static_cast<int>(endStep - rowsBefore[1] - firstEntry);
   int64_t firstOffset = a.offsets[firstRow];
   bool crosses = firstOffset < firstEntry && lastRow > 0;
-  for (int i = thread; i < count; i += threads)
+  // The last entry ends a row, so the copies that pad it add to no result.
+  int padded = (count + inFlight - 1) / inFlight * inFlight;
+  auto endsOf = [&](unsigned i) -> int16_t & {
+    return entries[i / inFlight].ends.elements[i % inFlight];
+  };
+  for (unsigned i = thread; i < padded; i += threads) {
+    int64_t entry = firstEntry + min(i, count - 1U);
+    auto &own = entries[i / inFlight];
+    own.offsets.elements[i % inFlight] = a.columns[entry] * job.b.pitch;
     // NOLINTNEXTLINE(bugprone-signed-char-misuse): i8 is signed.
-    entries[i] = {a.columns[firstEntry + i] * job.b.pitch, -1,
-                  static_cast<Sum>(job.values[firstEntry + i])};
+    own.values.elements[i % inFlight] = static_cast<Sum>(job.values[entry]);
+    endsOf(i) = -1;
+  }
   for (int i = thread; i <= lastRow + 1; i += threads)
     starts[i] = i > lastRow ? count
                 : i == 0
@@ -143,7 +146,7 @@ __launch_bounds__(threads, sizeof(In) < 8 ? 4 : 2) void multiplyStretch(
   __syncthreads();
   for (int i = thread; i <= lastRow; i += threads)
     if (starts[i] < starts[i + 1])
-      entries[starts[i + 1] - 1].ends = i;
+      endsOf(starts[i + 1] - 1) = static_cast<int16_t>(i);
   __syncthreads();
 
   auto finish = [&](int row, const Sums &sums) {
@@ -153,34 +156,38 @@ __launch_bounds__(threads, sizeof(In) < 8 ? 4 : 2) void multiplyStretch(
     else
       storePiece(job.c, firstRow + row, col, sums);
   };
-  int share = (count + groups - 1) / groups, begin = group * share;
+  int share = (padded / inFlight + groups - 1) / groups * inFlight,
+      begin = group * share;
   int end = inside ? min(begin + share, count) : 0, headRow = -1;
-  bool continues = begin > 0 && begin < end && entries[begin - 1].ends < 0;
+  bool continues = begin > 0 && begin < end && endsOf(begin - 1) < 0;
   const char *column = job.b.startOf(col);
   Sums sums = {};
   for (int at = begin; at < end; at += inFlight) {
+    const auto &own = entries[static_cast<unsigned>(at) / inFlight];
+    auto offsets = own.offsets;
     Piece<In, Width> pieces[inFlight];
 #pragma unroll
     for (int u = 0; u < inFlight; ++u)
-      pieces[u] = job.b.load(column + entries[min(at + u, end - 1)].offset);
+      pieces[u] = job.b.load(column + offsets.elements[u]);
+    auto values = own.values;
+    auto ends = own.ends;
 #pragma unroll
     for (int u = 0; u < inFlight; ++u) {
-      if (at + u >= end)
-        break;
-      Entry<Sum> entry = entries[at + u];
 #pragma unroll
       for (int i = 0; i < Width; ++i) {
         // NOLINTNEXTLINE(bugprone-signed-char-misuse): i8 is signed.
         auto other = static_cast<Sum>(pieces[u].elements[i]);
-        sums.elements[i] = multiplyAdd(
-            entry.value, conjugateIf(job.conjugates, other), sums.elements[i]);
+        sums.elements[i] =
+            multiplyAdd(values.elements[u], conjugateIf(job.conjugates, other),
+                        sums.elements[i]);
       }
-      if (entry.ends < 0)
+      int row = ends.elements[u];
+      if (__builtin_expect(row < 0, true))
         continue;
       if (continues)
-        heads[thread] = sums, headRow = entry.ends;
+        heads[thread] = sums, headRow = row;
       else
-        finish(entry.ends, sums);
+        finish(row, sums);
       continues = false;
       sums = {};
     }
@@ -234,13 +241,15 @@ static void multiplyAs(CudaDevice &device, const ProductCall &call) {
   int64_t n = call.second.cols, steps = call.csr.rows + call.csr.nnz;
   int laneBits = countLaneBits(n / Width);
   int64_t slices = divide(n, Width << laneBits);
-  // Long stretches spread the cost of the search, once the GPU is full.
-  int64_t round = std::min(8 * threads >> laneBits, longestStretch / 4);
-  constexpr int64_t blocksPerMultiprocessor = 4;
-  int64_t wanted =
-      steps * slices / (blocksPerMultiprocessor * device.gpu.multiprocessors);
+  // Long stretches spread the cost of the search, but a last wave of few blocks
+  // would take as long as a full one.
+  constexpr int inFlight = inFlightOf<In, Width>;
+  int64_t wave = int64_t(blocksOf<In>) * device.gpu.multiprocessors;
+  int64_t waves = divide(steps * slices, wave * longestStretch);
+  int64_t even = divide(steps, std::max<int64_t>(waves * wave / slices, 1));
+  int64_t round = std::min(inFlight * threads >> laneBits, longestStretch / 4);
   auto stretch = static_cast<int>(
-      std::clamp<int64_t>(wanted / round * round, round, longestStretch));
+      std::min<int64_t>(divide(even, round) * round, longestStretch));
   int64_t blocks = divide(steps, stretch);
 
   Scratch scratch = device.scratch(
@@ -256,7 +265,8 @@ static void multiplyAs(CudaDevice &device, const ProductCall &call) {
                           reinterpret_cast<Sum *>(crossings + blocks)};
   launchEarly<multiplyStretch<In, Out, Width>>(
       device, dim3(blocks, slices), threads,
-      sizeof(Piece<Sum, Width>) * 2 * threads + stretch * sizeof(Entry<Sum>) +
+      sizeof(Piece<Sum, Width>) * 2 * threads +
+          stretch / inFlight * sizeof(Entries<Sum, inFlight>) +
           (stretch + 2) * sizeof(int32_t),
       Multiplying<In, Out, Width>{
           joining, static_cast<const In *>(call.csr.values),

@@ -19,10 +19,17 @@ struct SpMMRowsFamily final : KernelFamily<SpMMRows> {
   static constexpr int64_t halfAWave = 500'000;
   static constexpr double scalarCost = 10;
 
+  static double narrowMisfit(const Shape &shape, const Problem &problem) {
+    double mean = problem.matrix.meanRow();
+    if (shape.isPaired())
+      return distance(shape.inFlight, mean < manyFor32Lanes ? 4 : 8) / 2;
+    bool isShort = mean < fewFor8Lanes || problem.isTiny();
+    return 1 + distance(shape.lanes, isShort ? 8 : 16);
+  }
+
   double cost(const Shape &shape, const Problem &problem) const override {
     if (shape.narrowBytes)
-      return scalarCost / 2 + problem.waste(shape) +
-             distance(shape.lanes, 16) / 4;
+      return scalarCost / 2 + narrowMisfit(shape, problem);
     if (problem.isNarrow(shape))
       return scalarCost +
              distance(shape.slice(), std::min<int64_t>(problem.n(), 32));

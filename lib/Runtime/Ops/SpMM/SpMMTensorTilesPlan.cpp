@@ -8,7 +8,8 @@ namespace sgpu::gpu {
 namespace {
 struct SpMMTensorTilesFamily final : KernelFamily<SpMMTensorTiles> {
   /// Smaller operands leave most of a tile empty.
-  static constexpr int64_t fillingRows = 256, fillingPieces = 8;
+  static constexpr int64_t fillingRows = 256, fillingColumns = 1024,
+                           fillingPieces = 8;
   /// Its lead over windows, where both are favoured.
   static constexpr double lead = 20;
   /// The density and the width from which f32's three products pay.
@@ -30,6 +31,7 @@ struct SpMMTensorTilesFamily final : KernelFamily<SpMMTensorTiles> {
   }
   double cost(const Shape &shape, const Problem &problem) const override {
     bool fills = problem.favoursTiles() && problem.matrix.rows >= fillingRows &&
+                 problem.matrix.cols >= fillingColumns &&
                  problem.pieces() >= fillingPieces;
     if (problem.isHalf())
       return problem.favourIf(fills, shape) - lead;

@@ -1,0 +1,64 @@
+//===- SDDMMWgmmaPlan.cpp - Planning sddmm by wgmma -----------------------===//
+
+#include "Runtime/Ops/Csr/KernelFamily.h"
+#include "sparse-gpu-rt/detail/kernels/SDDMMWgmma.h"
+
+namespace sgpu::gpu {
+namespace {
+struct SDDMMWgmmaFamily final : KernelFamily<SDDMMWgmma> {
+  /// The share of its tiles that a matrix must fill.
+  static constexpr double leastFill = 0.01;
+
+  bool suits(const Shape &shape, const Problem &problem) const override {
+    return problem.fitsTiles() && problem.n() <= shape.slice();
+  }
+  /// In microseconds, if every tile has entries.
+  static double estimate(const Shape &shape, const Problem &problem) {
+    constexpr double start = 3, perEntry = 1.5e-6, perPanelByte = 2.2e-5;
+    double rounds =
+        std::ceil(static_cast<double>(problem.pieces()) / shape.lanes);
+    double step =
+        shape.columns / 64.0 * rounds * (problem.isHalf() ? 0.13 : 0.22);
+    double panel = perPanelByte * (problem.isHalf() ? 1 : 2) * rounds *
+                   shape.columns * SDDMMWgmma::roundBytes;
+    double steps = problem.countTiles(SDDMMWgmma::height, shape.columns),
+           bands = static_cast<double>(problem.matrix.cols) / shape.columns;
+    double blocks = problem.gpu.multiprocessors;
+    return start + panel * std::max(bands / blocks / shape.minBlocks, 1.0) +
+           step * steps / blocks +
+           perEntry * static_cast<double>(problem.matrix.nnz);
+  }
+  double cost(const Shape &shape, const Problem &problem) const override {
+    return problem.favourIfFaster(estimate(shape, problem));
+  }
+  bool isPromising(const Problem &problem) const override {
+    return problem.tilesMayWin();
+  }
+  Cuttings cuttings(const Shape &, const Problem &) const override {
+    return {{{0, false}, true}};
+  }
+
+  SharedList analyse(const Shape &shape, const Analysis &on) const override {
+    TileGrid grid = {SDDMMWgmma::height, shape.columns,     4,
+                     4 * shape.pitch(),
+                     /*swizzled=*/false, /*byColumns=*/true};
+    return on.share(
+        runBands, grid, shape.minBlocks * on.problem.gpu.multiprocessors,
+        /*layers=*/1, shape.mostSteps(),
+        /*emptyStep=*/shape.vectors * shape.columns / 16,
+        on.problem.countTilesAt(leastFill, grid.height * grid.width));
+  }
+  Arguments arguments(const Work &work) const override {
+    return {{}, work.bands(), {}};
+  }
+  void complete(Arguments &arguments, const Shape &,
+                const ProductCall &call) const override {
+    arguments.map =
+        mapRows(call.first, {SDDMMWgmma::warpRows, SDDMMWgmma::roundBytes});
+  }
+};
+} // namespace
+
+SGPU_DEFINE_LISTED(ProductFamily, sddmmWgmma, SDDMMWgmmaFamily());
+
+} // namespace sgpu::gpu

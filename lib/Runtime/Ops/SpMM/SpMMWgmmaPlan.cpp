@@ -1,0 +1,104 @@
+//===- SpMMWgmmaPlan.cpp - Planning spmm by wgmma -------------------------===//
+
+#include "Runtime/Ops/Csr/KernelFamily.h"
+#include "SlotJoin.h"
+#include "sparse-gpu-rt/detail/kernels/SpMMWgmma.h"
+
+namespace sgpu::gpu {
+namespace {
+/// The kernel, and then the joining of each band's slots.
+class JoinedPlan final : public ProductPlan {
+public:
+  JoinedPlan(std::unique_ptr<ProductPlan> kernel, SharedList list,
+             int32_t height)
+      : kernel(std::move(kernel)), list(std::move(list)), height(height) {}
+
+  void run(CudaDevice &device, const ProductCall &call) override {
+    int64_t rows = int64_t(list->slots) * height, n = call.first.cols;
+    Scratch room = device.scratch(Scratch::Partials,
+                                  checkedSize(rows, n * bytesOf(SGPU_F32)));
+    ProductCall inner = call;
+    inner.second = {SGPU_F32, room.memory, rows, n, true, n};
+    kernel->run(device, inner);
+    joinSlots(device, call, *list, inner.second, height);
+  }
+  int64_t bytes() const override { return kernel->bytes(); }
+
+private:
+  std::unique_ptr<ProductPlan> kernel;
+  SharedList list;
+  int32_t height;
+};
+
+struct SpMMWgmmaFamily final : KernelFamily<SpMMWgmma> {
+  /// The share of its tiles that a matrix must fill.
+  static constexpr double leastFill = 0.01;
+  /// These keep the sums within their tolerance: the steps of one slot, and the
+  /// columns, which bound the slots of a band.
+  static constexpr int32_t mostSteps = 128, mostColumns = 1 << 20;
+  /// The join counts C's elements in 32 bits.
+  static constexpr int64_t mostResults = INT32_MAX;
+
+  bool suits(const Shape &, const Problem &problem) const override {
+    const MatrixStatistics &matrix = problem.matrix;
+    return problem.isRegular() && matrix.cols <= mostColumns &&
+           matrix.rows * std::max(problem.n(), matrix.cols / 1024) <=
+               mostResults;
+  }
+  /// In microseconds, if every tile has entries.
+  static double estimate(const Shape &shape, const Problem &problem) {
+    bool isTall = shape.height > 64;
+    double start = isTall ? 7.5 : 5.8;
+    double step = problem.isHalf()      ? (isTall ? 0.58 : 0.39)
+                  : shape.slice() < 128 ? 0.5
+                                        : (isTall ? 0.8 : 0.51);
+    int64_t width = SpMMWgmma::tileBytes / bytesOf(problem.first.type);
+    double steps = problem.countTiles(shape.height, width) *
+                   static_cast<double>(countSlices(shape, problem.n()));
+    // The slots are written and read, besides C.
+    constexpr double perResult = 3e-6;
+    return start + step * steps / problem.gpu.multiprocessors +
+           perResult * static_cast<double>(problem.matrix.rows * problem.n());
+  }
+  double cost(const Shape &shape, const Problem &problem) const override {
+    return problem.favourIfFaster(estimate(shape, problem));
+  }
+  bool isPromising(const Problem &problem) const override {
+    return problem.tilesMayWin();
+  }
+  Cuttings cuttings(const Shape &, const Problem &) const override {
+    return {{{0, false}, true}};
+  }
+
+  SharedList analyse(const Shape &shape, const Analysis &on) const override {
+    auto bytes = static_cast<int32_t>(bytesOf(on.problem.first.type));
+    TileGrid grid = {shape.height,         SpMMWgmma::tileBytes / bytes, bytes,
+                     SpMMWgmma::tileBytes,
+                     /*swizzled=*/true,
+                     /*byColumns=*/false};
+    return on.share(
+        runBands, grid, on.problem.gpu.multiprocessors, on.slices(shape),
+        mostSteps,
+        /*emptyStep=*/shape.height / 8,
+        on.problem.countTilesAt(leastFill, grid.height * grid.width));
+  }
+  Arguments arguments(const Work &work) const override {
+    return {{}, work.bands(), {}};
+  }
+  void complete(Arguments &arguments, const Shape &shape,
+                const ProductCall &call) const override {
+    auto rows =
+        static_cast<int32_t>(SpMMWgmma::tileBytes / bytesOf(call.first.type));
+    arguments.map = mapRows(call.first, {rows, shape.boxBytes()});
+  }
+  std::unique_ptr<ProductPlan> finish(std::unique_ptr<ProductPlan> kernel,
+                                      const Shape &shape,
+                                      const SharedList &list) const override {
+    return std::make_unique<JoinedPlan>(std::move(kernel), list, shape.height);
+  }
+};
+} // namespace
+
+SGPU_DEFINE_LISTED(ProductFamily, spmmWgmma, SpMMWgmmaFamily());
+
+} // namespace sgpu::gpu
