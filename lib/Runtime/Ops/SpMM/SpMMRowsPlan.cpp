@@ -10,7 +10,7 @@ struct SpMMRowsFamily final : KernelFamily<SpMMRows> {
   static constexpr int64_t narrow = 4, medium = 8, wide = 16;
   /// Rows this short on average leave a group of that many lanes idle.
   static constexpr double fewFor8Lanes = 4, fewForOrder = 8;
-  static constexpr double manyFor32Lanes = 24;
+  static constexpr double manyFor32Lanes = 24, manyFor8InFlight = 12;
   /// Up to these lengths, rows are even enough to stay in their order, and to
   /// keep 16 lanes busy.
   static constexpr int64_t evenRow = 160, moderateRow = 512;
@@ -22,7 +22,7 @@ struct SpMMRowsFamily final : KernelFamily<SpMMRows> {
   static double narrowMisfit(const Shape &shape, const Problem &problem) {
     double mean = problem.matrix.meanRow();
     if (shape.isPaired())
-      return distance(shape.inFlight, mean < manyFor32Lanes ? 4 : 8) / 2;
+      return distance(shape.inFlight, mean < manyFor8InFlight ? 4 : 8) / 2;
     bool isShort = mean < fewFor8Lanes || problem.isTiny();
     return 1 + distance(shape.lanes, isShort ? 8 : 16);
   }
