@@ -88,7 +88,7 @@ SgpuStatus sgpuSpMatCheck(SgpuContext *context, SgpuSpMat *matrix,
     if (canBorrow(m) && !device.isCapturing()) {
       SharedPattern &pattern = *matrix->pattern;
       std::lock_guard lock(pattern.mutex);
-      pattern.checksLater = true;
+      pattern.checksLater = !waits;
       if (outer && pattern.views[SharedPattern::Borrowed])
         refuse("the indices of the matrix are in use");
       if (outer)

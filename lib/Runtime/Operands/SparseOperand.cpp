@@ -55,6 +55,13 @@ void SparseOperand::settle() {
     verdict = matrix.checkBorrowed(device, name);
 }
 
+std::optional<int64_t> SparseOperand::getLongestRow() const {
+  std::lock_guard lock(matrix.pattern->mutex);
+  return verdict || matrix.pattern->checksLater
+             ? std::nullopt
+             : std::optional(view.structure.longestRow);
+}
+
 void *SparseOperand::valuesOf(int64_t member) const {
   return advance(arrays.values, member * arrays.valueBatchStride,
                  arrays.valueType);

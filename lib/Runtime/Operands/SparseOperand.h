@@ -32,6 +32,9 @@ public:
   /// Waits for the check, after which the view has its structure.
   void settle();
 
+  /// The view's longest row, unless it depends on timing whether that is known.
+  std::optional<int64_t> getLongestRow() const;
+
   /// The view with the current values of one member of the batch.
   /// Gathered ones may go into `room`, if a call has only one such operand.
   SgpuCsr load(int64_t member = 0, Scratch *room = nullptr);

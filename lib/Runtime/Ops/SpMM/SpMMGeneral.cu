@@ -2,7 +2,8 @@
 //
 // Each row's entries, and then a mark for its end, make one path through the
 // matrix. Blocks take equal stretches of it, which they find by a search of the
-// offsets. A second kernel joins the rows that cross from block to block.
+// offsets. A second kernel joins the rows that cross from block to block,
+// unless all are known to be short: then a block takes whole rows.
 //
 //===----------------------------------------------------------------------===//
 
@@ -12,7 +13,8 @@
 using namespace sgpu;
 using namespace sgpu::gpu;
 
-static constexpr int threads = 256, longestStretch = 1024;
+static constexpr int threads = 256, longestStretch = 1024,
+                     longestWholeRow = 320;
 
 namespace {
 /// A row that ends in a block, and began in an earlier one.
@@ -44,8 +46,9 @@ struct Multiplying : Joining<Out> {
   const In *values;
   Input<In, Width> b;
   bool conjugates;
-  /// The steps of the path in a block.
-  int stretch;
+  /// The steps of the path in a block, and the entries that it has room for.
+  int stretch, room;
+  bool takesWholeRows;
 };
 
 /// The entries that a group has in flight.
@@ -91,7 +94,7 @@ static __global__ __launch_bounds__(threads, blocksOf<In>) void multiplyStretch(
   extern __shared__ uint4 memory[];
   auto *heads = reinterpret_cast<Sums *>(memory), *tails = heads + threads;
   auto *entries = reinterpret_cast<Entries<Sum, inFlight> *>(tails + threads);
-  auto *starts = reinterpret_cast<int32_t *>(entries + job.stretch / inFlight);
+  auto *starts = reinterpret_cast<int32_t *>(entries + job.room / inFlight);
   __shared__ int64_t rowsBefore[2];
 
   const Unchecked &a = job.a;
@@ -116,11 +119,13 @@ static __global__ __launch_bounds__(threads, blocksOf<In>) void multiplyStretch(
       rowsBefore[warp] = found;
   }
   __syncthreads();
-  int64_t firstRow = rowsBefore[0], firstEntry = firstStep - firstRow;
+  int64_t firstRow = rowsBefore[0], firstOffset = a.offsets[firstRow];
+  int64_t firstEntry = firstStep - firstRow, endEntry = endStep - rowsBefore[1];
+  if (job.takesWholeRows)
+    firstEntry = firstOffset, endEntry = a.offsets[rowsBefore[1]];
   // The block's last row is unfinished, or lies past the matrix.
   auto lastRow = static_cast<int>(rowsBefore[1] - firstRow);
-  auto count = static_cast<int>(endStep - rowsBefore[1] - firstEntry);
-  int64_t firstOffset = a.offsets[firstRow];
+  auto count = static_cast<int>(endEntry - firstEntry);
   bool crosses = firstOffset < firstEntry && lastRow > 0;
   // The last entry ends a row, so the copies that pad it add to no result.
   int padded = (count + inFlight - 1) / inFlight * inFlight;
@@ -140,7 +145,7 @@ static __global__ __launch_bounds__(threads, blocksOf<In>) void multiplyStretch(
                 : i == 0
                     ? 0
                     : static_cast<int>(a.offsets[firstRow + i] - firstEntry);
-  if (thread == 0 && blockIdx.y == 0)
+  if (thread == 0 && blockIdx.y == 0 && !job.takesWholeRows)
     job.crossings[blockIdx.x] = {crosses ? firstRow : -1,
                                  (firstOffset + firstRow) / job.stretch};
   __syncthreads();
@@ -205,7 +210,8 @@ static __global__ __launch_bounds__(threads, blocksOf<In>) void multiplyStretch(
     }
     finish(headRow, sums);
   }
-  for (int row = group; inside && row <= lastRow; row += groups)
+  for (int row = group; inside && row < lastRow + !job.takesWholeRows;
+       row += groups)
     if (starts[row] == starts[row + 1])
       finish(row, {});
 }
@@ -252,27 +258,39 @@ static void multiplyAs(CudaDevice &device, const ProductCall &call) {
       std::min<int64_t>(divide(even, round) * round, longestStretch));
   int64_t blocks = divide(steps, stretch);
 
-  Scratch scratch = device.scratch(
-      Scratch::Partials,
-      checkedSize(blocks, 2 * n * sizeof(Sum) + sizeof(Crossing)));
+  std::optional<int64_t> longest =
+      call.operand ? call.operand->getLongestRow() : std::nullopt;
+  bool takesWholeRows = longest && *longest <= longestWholeRow;
+  int room =
+      stretch + (takesWholeRows
+                     ? static_cast<int>(divide(*longest, inFlight)) * inFlight
+                     : 0);
+
+  Scratch scratch;
+  if (!takesWholeRows)
+    scratch = device.scratch(
+        Scratch::Partials,
+        checkedSize(blocks, 2 * n * sizeof(Sum) + sizeof(Crossing)));
   auto *crossings = static_cast<Crossing *>(scratch.memory);
-  Joining<Out> joining = {Unchecked(call),
-                          {call.second, call.alpha, call.beta},
-                          n,
-                          blocks,
-                          laneBits,
-                          crossings,
-                          reinterpret_cast<Sum *>(crossings + blocks)};
+  Joining<Out> joining = {
+      Unchecked(call),
+      {call.second, call.alpha, call.beta},
+      n,
+      blocks,
+      laneBits,
+      crossings,
+      reinterpret_cast<Sum *>(crossings + (takesWholeRows ? 0 : blocks))};
   launchEarly<multiplyStretch<In, Out, Width>>(
       device, dim3(blocks, slices), threads,
       sizeof(Piece<Sum, Width>) * 2 * threads +
-          stretch / inFlight * sizeof(Entries<Sum, inFlight>) +
+          room / inFlight * sizeof(Entries<Sum, inFlight>) +
           (stretch + 2) * sizeof(int32_t),
       Multiplying<In, Out, Width>{
           joining, static_cast<const In *>(call.csr.values),
-          Input<In, Width>(call.first), call.conjugateFirst, stretch});
+          Input<In, Width>(call.first), call.conjugateFirst, stretch, room,
+          takesWholeRows});
   joining.laneBits = countLaneBits(n);
-  if (blocks > 1)
+  if (blocks > 1 && !takesWholeRows)
     launchEarly<joinCrossings<Out>>(device,
                                     dim3(divide(blocks, threads / warpLanes),
                                          divide(n, 1 << joining.laneBits)),
