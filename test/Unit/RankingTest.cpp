@@ -168,7 +168,7 @@ constexpr gpu::MatrixStatistics
 } // namespace
 
 TEST_F(RankingTest, EachKindOfMatrixGetsItsFamily) {
-  EXPECT_EQ(choose({"spmm", SGPU_F32, 128, graph}), "rows_g8v2u4/s128");
+  EXPECT_EQ(choose({"spmm", SGPU_F32, 128, graph}), "rows_g8v2u4/s64");
   EXPECT_THAT(choose({"spmm", SGPU_F32, 128, mesh}), StartsWith("windows_g"));
   EXPECT_THAT(choose({"spmm", SGPU_F16, 128, mesh}), StartsWith("windows_mma"));
   EXPECT_THAT(choose({"spmm", SGPU_F16, 128, pruned}),
@@ -177,8 +177,8 @@ TEST_F(RankingTest, EachKindOfMatrixGetsItsFamily) {
               StartsWith("tiles_wgmma"));
   EXPECT_THAT(choose({"sddmm", SGPU_F32, 128, graph}), StartsWith("rows_"));
   EXPECT_THAT(choose({"sddmm", SGPU_F32, 128, mesh}), StartsWith("windows_"));
-  EXPECT_THAT(choose({"sddmm", SGPU_F32, 128, pruned}), StartsWith("tiles_"));
-  EXPECT_THAT(choose({"spmv", SGPU_F32, 1, graph}), StartsWith("rows_g4"));
+  EXPECT_EQ(choose({"sddmm", SGPU_F32, 128, pruned}), "tiles_wgmma_k128");
+  EXPECT_THAT(choose({"spmv", SGPU_F32, 1, graph}), StartsWith("rows_g8"));
   EXPECT_THAT(choose({"spmv", SGPU_F32, 1, pruned}), StartsWith("stream"));
   EXPECT_EQ(choose({"spmv", SGPU_F32, 1, mesh}), "stream_narrow");
   EXPECT_THAT(choose({"attention", SGPU_F32, 128, graph}), StartsWith("rows_"));
@@ -186,6 +186,44 @@ TEST_F(RankingTest, EachKindOfMatrixGetsItsFamily) {
               StartsWith("windows_"));
   EXPECT_THAT(choose({"attention", SGPU_F32, 128, pruned}),
               StartsWith("tiles_wgmma"));
+}
+
+TEST_F(RankingTest, WgmmaTakesMatricesThatFillItsTiles) {
+  gpu::MatrixStatistics
+      layer = {2048, 512, 150'000, {true, true, 217}, {}},
+      weights = {1500, 1400, 630'000, {true, true, 480}, {1.6, 4.8}},
+      tiny = {131, 270, 10'600, {true, true, 100}, {}},
+      wide = {36, 90'000, 640'000, {true, true, 42'000}, {1.5, 2.7}},
+      tall = {90'000, 36, 640'000, {true, true, 12}, {2.5, 7}};
+  EXPECT_EQ(choose({"spmm", SGPU_F16, 128, layer}), "tiles_wgmma_64x128");
+  EXPECT_EQ(choose({"spmm", SGPU_F16, 128, pruned}), "tiles_wgmma_128x128");
+  EXPECT_EQ(choose({"sddmm", SGPU_F32, 128, layer}), "tiles_wgmma_k128");
+  EXPECT_THAT(choose({"spmm", SGPU_F32, 128, layer}), StartsWith("rows_"));
+  EXPECT_EQ(choose({"spmm", SGPU_F32, 128, wide}), "tiles_wgmma_64x128");
+  EXPECT_THAT(choose({"sddmm", SGPU_F32, 256, wide}), StartsWith("tiles_g"));
+  EXPECT_THAT(choose({"spmm", SGPU_F32, 128, tall}), Not(StartsWith("tiles")));
+  for (const char *op : {"spmm", "sddmm"})
+    for (SgpuType type : {SGPU_F32, SGPU_BF16}) {
+      EXPECT_THAT(choose({op, type, 128, weights}), StartsWith("tiles_wgmma"));
+      Case forced = {op, type, 64, tiny};
+      forced.strategy.kernel = "tiles";
+      EXPECT_THAT(choose(forced), Not(StartsWith("tiles_wgmma")));
+    }
+}
+
+TEST_F(RankingTest, SegmentsGrowWithTheWork) {
+  auto segmentOf = [&](const Case &it) {
+    std::string name = choose(it);
+    return std::stoi(name.substr(name.find('/') + 2));
+  };
+  for (SgpuType type : {SGPU_F16, SGPU_F32, SGPU_F64, SGPU_I8}) {
+    int narrow = segmentOf({"spmm", type, 16, graph}),
+        wide = segmentOf({"spmm", type, 4096, graph});
+    EXPECT_GE(narrow, 16);
+    EXPECT_GT(wide, narrow);
+    EXPECT_GT(segmentOf({"spmm", type, 16, hubs}), narrow);
+    EXPECT_LE(wide, longestChain(type));
+  }
 }
 
 TEST_F(RankingTest, NoProductNeedsTheLibrary) {
@@ -311,7 +349,7 @@ TEST_F(RankingTest, TheFirstChoiceIsCloseToTheFastestInRecordedSweeps) {
     auto timed = llvm::find_if(
         names, [&](const std::string &one) { return times.count(one); });
     ASSERT_NE(timed, names.end()) << line;
-    EXPECT_LT(times[*timed] / best, 2) << *timed << " on " << line;
+    EXPECT_LT(times[*timed] / best, 1.6) << *timed << " on " << line;
     for (bool ofSuite : {false, true}) {
       if (ofSuite && !llvm::is_contained(suite, label))
         continue;
@@ -326,8 +364,10 @@ TEST_F(RankingTest, TheFirstChoiceIsCloseToTheFastestInRecordedSweeps) {
     const auto &[group, ofSuite] = key;
     double mean = std::exp(regret.logs / regret.cases);
     RecordProperty(group + (ofSuite ? " suite" : " all"), std::to_string(mean));
-    EXPECT_LT(mean, ofSuite ? 1.05 : 1.07) << group;
-    EXPECT_LE(regret.untimed, regret.cases / 4)
+    // The statistics say less about which spmv or dot is the fastest.
+    bool isClose = group != "spmv f32" && group != "dot f16";
+    EXPECT_LT(mean, !isClose ? 1.045 : ofSuite ? 1.015 : 1.02) << group;
+    EXPECT_LE(regret.untimed, regret.cases / 8)
         << group << " needs a new sweep";
   }
 }

@@ -22,9 +22,19 @@ struct MatrixStatistics {
   double meanRow() const {
     return static_cast<double>(nnz) / static_cast<double>(rows);
   }
+  /// How many times the longest row is as long as the mean.
+  double skew() const {
+    return static_cast<double>(structure.longestRow) / meanRow();
+  }
   /// Whether more than this share of the matrix has entries.
   bool isDenserThan(double share) const {
     return meanRow() > share * static_cast<double>(cols);
+  }
+  /// Whether four rows share enough columns to pay for a window's bookkeeping,
+  /// which weighs more on short rows.
+  bool favoursWindows() const {
+    constexpr double shortRow = 8;
+    return reuse.of4 >= (meanRow() < shortRow ? 2 : 1.5);
   }
 
   /// For a note.

@@ -4,6 +4,7 @@
 
 #include "sparse-gpu-rt/detail/kernels/CsrKernels.h"
 
+#include <algorithm>
 #include <vector>
 
 namespace sgpu::gpu {
@@ -32,20 +33,30 @@ struct CuttingOption {
 };
 using Cuttings = std::vector<CuttingOption>;
 
-/// The usual cutting, and then every other power of two, in either order. Those
-/// from `shorter` times below the usual to four times above are worth timing.
+/// The usual cutting, and then every other power of two in either order, the
+/// nearest first. Those from `shorter` times below the usual to `longer` times
+/// above are worth timing.
 inline Cuttings listSegments(Cutting usual, int64_t longestRow,
-                             int32_t shorter = 4) {
+                             int32_t shorter = 4, int32_t longer = 4) {
   Cuttings all = {{usual, true}};
   for (int32_t segment = 2; segment <= 2048; segment *= 2) {
     // Past the longest row of a window, a longer segment changes nothing.
     bool isNear =
-        segment * shorter >= usual.segment && segment <= 4 * usual.segment &&
+        segment * shorter >= usual.segment &&
+        segment <= longer * usual.segment &&
         (segment <= usual.segment || segment < windowRows * longestRow);
     for (bool byLength : {true, false})
       if (segment != usual.segment || byLength != usual.byLength)
         all.push_back({{segment, byLength}, isNear});
   }
+  auto remoteness = [&](const CuttingOption &option) {
+    auto [low, high] = std::minmax(option.cutting.segment, usual.segment);
+    return std::pair(high / low, option.cutting.byLength != usual.byLength);
+  };
+  std::sort(all.begin(), all.end(), [&](const auto &a, const auto &b) {
+    return std::pair(remoteness(a), a.cutting.segment) <
+           std::pair(remoteness(b), b.cutting.segment);
+  });
   return all;
 }
 

@@ -108,6 +108,6 @@ struct TilesFamily final : ListFamily<Kernel, AttentionCall, AttentionProblem> {
 SGPU_DEFINE_LISTED(AttentionFamily, attentionMma,
                    TilesFamily<AttentionMma>({400'000, 0, 10, 10}));
 SGPU_DEFINE_LISTED(AttentionFamily, attentionWgmma,
-                   TilesFamily<AttentionWgmma>({200'000, 1, 10, 18}));
+                   TilesFamily<AttentionWgmma>({smallWork, 1, 10, 18}));
 
 } // namespace sgpu::gpu

@@ -7,19 +7,19 @@ namespace sgpu::gpu {
 namespace {
 struct AttentionWindowsFamily final
     : BalancedAttention<AttentionWindows, balanceWindows> {
-  static constexpr double payingReuse = 1.4, promisingReuse = 1.25;
+  static constexpr double promisingReuse = 1.25;
 
   bool suits(const Shape &shape, const Problem &problem) const override {
     return problem.takesShared(shape);
   }
   double cost(const Shape &, const Problem &problem) const override {
-    return problem.pattern.reuse.of4 >= payingReuse ? favoured : unfavoured;
+    return problem.pattern.favoursWindows() ? favoured : unfavoured;
   }
   bool isPromising(const Problem &problem) const override {
     return problem.pattern.reuse.of4 >= promisingReuse;
   }
   Cuttings cuttings(const Shape &, const Problem &problem) const override {
-    return listSegments({problem.isSmall() ? 64 : 256, true},
+    return listSegments({problem.isSmall() ? 64 : 128, true},
                         problem.longestRow());
   }
 

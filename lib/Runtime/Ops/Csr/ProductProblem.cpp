@@ -13,14 +13,24 @@ double ProductProblem::libraryCost() const {
 
 double ProductProblem::favourIfFaster(double time) const {
   // In microseconds, for a matrix dense enough that the L1 cache helps.
-  constexpr double start = 2.5, perSourceByte = 2.5e-7;
-  double perByte = isHalf() ? 9e-8 : pieces() <= 8 ? 7e-8 : 5.5e-8;
+  constexpr double perGatheredByte = 4.5e-7, perPanelByte = 2e-7;
+  bool isShort = pieces() <= 8;
+  double start = isHalf() && product == Product::SpMM ? 3.2
+                 : isShort                            ? 1.7
+                                                      : 2.5;
+  double perByte = isHalf() || isShort ? 7.4e-8 : 5.2e-8;
+  // The panels of sddmm's tiles are read in order, and once.
   double gathering =
-      start + static_cast<double>(16 * pieces()) *
-                  (perByte * static_cast<double>(matrix.nnz) +
-                   perSourceByte * static_cast<double>(matrix.cols));
-  return time < gathering ? 2 * favoured + time / gathering
-                          : 2 * unfavoured - gathering / time;
+      start +
+      perByte * static_cast<double>(16 * pieces()) *
+          static_cast<double>(matrix.nnz) +
+      (product == Product::SDDMM ? perPanelByte : perGatheredByte) *
+          gatheredBytes();
+  // Below this work, launches decide, and the estimates are too coarse.
+  constexpr int64_t leastWork = 125'000;
+  return time < gathering && matrix.nnz >= leastWork
+             ? 2 * favoured + time / gathering
+             : 2 * unfavoured - gathering / time;
 }
 
 Cuttings ProductProblem::listAccurateSegments(const Slicing &shape,

@@ -5,6 +5,7 @@
 #include "ProductCall.h"
 #include "Runtime/CUDA/GpuDescription.h"
 #include "Runtime/Planning/Statistics.h"
+#include "Runtime/WorkLists/SegmentRule.h"
 #include "Runtime/WorkLists/Work.h"
 
 namespace sgpu::gpu {
@@ -31,6 +32,11 @@ struct ProductProblem {
   /// Whether a variant loads less than 16 bytes at a time.
   bool isNarrow(const Slicing &shape) const {
     return shape.width * bytesOf(first.type) < 16;
+  }
+  /// The bytes of the dense operand whose rows the entries pick.
+  double gatheredBytes() const {
+    return static_cast<double>(matrix.cols) *
+           static_cast<double>(n() * bytesOf(first.type));
   }
   bool isHalf() const { return bytesOf(first.type) == 2; }
   int64_t longestRow() const { return matrix.structure.longestRow; }

@@ -6,7 +6,7 @@
 namespace sgpu::gpu {
 namespace {
 struct SDDMMRowsFamily final : KernelFamily<SDDMMRows> {
-  static constexpr double scalarCost = 10, loopCost = 5;
+  static constexpr double scalarCost = 10, loopCost = 5, shortRow = 20;
 
   bool suits(const Shape &shape, const Problem &problem) const override {
     if (!shape.loops)
@@ -25,12 +25,18 @@ struct SDDMMRowsFamily final : KernelFamily<SDDMMRows> {
            scalarCost * (problem.isNarrow(shape) && !shape.narrowBytes) +
            loopCost * shape.loops + ((shape.threads > 256) != sharesCache);
   }
-  Cuttings cuttings(const Shape &, const Problem &problem) const override {
-    int32_t segment = problem.isTiny()    ? 4
-                      : problem.isSmall() ? 8
-                      : problem.isBig()   ? 64
-                                          : 16;
-    return listSegments({segment, !problem.isSmall()}, problem.longestRow());
+  Cuttings cuttings(const Shape &shape, const Problem &problem) const override {
+    SegmentRule rule = {/*scale=*/2.5, /*growth=*/0.48,
+                        /*least=*/problem.isTiny() ? 4 : 8, /*most=*/128,
+                        /*joinEntries=*/0};
+    // A group that has a warp to itself waits for no other, so short rows can
+    // stay beside those that share their columns.
+    bool staysInOrder =
+        shape.lanes == 32 && problem.matrix.meanRow() < shortRow;
+    return listSegments(
+        {rule.choose(problem.gpu, problem.matrix, shape, /*passes=*/1),
+         !staysInOrder},
+        problem.longestRow());
   }
 
   SharedList analyse(const Shape &shape, const Analysis &on) const override {

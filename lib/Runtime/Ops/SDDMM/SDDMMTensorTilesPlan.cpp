@@ -21,8 +21,9 @@ struct SDDMMTensorTilesFamily final : KernelFamily<SDDMMTensorTiles> {
            problem.n() <= (problem.isHalf() ? 4096 : 256);
   }
   double cost(const Shape &shape, const Problem &problem) const override {
-    return problem.favoursTiles() &&
-                   problem.matrix.isDenserThan(5 * leastFill(problem))
+    double cells = problem.countTiles(tileSize, tileSize) * tileSize * tileSize;
+    return problem.favoursTiles() && static_cast<double>(problem.matrix.nnz) >
+                                         5 * leastFill(problem) * cells
                ? favoured - lead
                : unfavoured + lead + problem.waste(shape);
   }

@@ -8,12 +8,19 @@ namespace {
 struct SDDMMTilesFamily final : KernelFamily<SDDMMTiles> {
   /// Its lead over windows, where both are favoured.
   static constexpr double lead = 20;
+  /// From so many bytes the right operand leaves the L2 cache between uses, and
+  /// panels pay on a thinner matrix.
+  static constexpr double uncachedBytes = 24e6;
 
   bool suits(const Shape &shape, const Problem &problem) const override {
     return problem.isRegular() && problem.n() <= shape.slice();
   }
   double cost(const Shape &shape, const Problem &problem) const override {
-    return problem.favourIf(problem.favoursTiles(), shape) - lead;
+    bool savesMisses = !problem.isSmall() &&
+                       problem.gatheredBytes() > uncachedBytes &&
+                       problem.matrix.isDenserThan(Problem::thinShare);
+    return problem.favourIf(problem.favoursTiles() || savesMisses, shape) -
+           lead;
   }
   bool isPromising(const Problem &problem) const override {
     return problem.tilesMayWin();

@@ -14,14 +14,18 @@ struct SDDMMWgmmaFamily final : KernelFamily<SDDMMWgmma> {
   }
   /// In microseconds, if every tile has entries.
   static double estimate(const Shape &shape, const Problem &problem) {
-    constexpr double start = 3, perEntry = 1.5e-6, perPanelByte = 2.2e-5;
+    constexpr double start = 1.4, perEntry = 2.3e-6, perPanelByte = 2.4e-5;
     double rounds =
         std::ceil(static_cast<double>(problem.pieces()) / shape.lanes);
     double step =
         shape.columns / 64.0 * rounds * (problem.isHalf() ? 0.13 : 0.22);
     double panel = perPanelByte * (problem.isHalf() ? 1 : 2) * rounds *
                    shape.columns * SDDMMWgmma::roundBytes;
-    double steps = problem.countTiles(SDDMMWgmma::height, shape.columns),
+    // A block's sides take a step each, or wait for those that do.
+    int32_t sides = shape.sides();
+    double steps =
+               sides * problem.countTiles(int64_t(sides) * SDDMMWgmma::height,
+                                          shape.columns),
            bands = static_cast<double>(problem.matrix.cols) / shape.columns;
     double blocks = problem.gpu.multiprocessors;
     return start + panel * std::max(bands / blocks / shape.minBlocks, 1.0) +

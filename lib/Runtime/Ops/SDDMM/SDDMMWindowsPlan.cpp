@@ -10,15 +10,17 @@ struct SDDMMWindowsFamily final : KernelFamily<SDDMMWindows> {
     return problem.fitsWindows() && problem.n() <= shape.slice();
   }
   double cost(const Shape &shape, const Problem &problem) const override {
-    return problem.favourIf(problem.matrix.reuse.of4 >= Problem::highReuse,
-                            shape);
+    return problem.favourIf(problem.matrix.favoursWindows(), shape);
   }
   bool isPromising(const Problem &problem) const override {
     return problem.windowsMayWin();
   }
   Cuttings cuttings(const Shape &, const Problem &problem) const override {
-    return listSegments({problem.isBig() ? 128 : 32, true},
-                        problem.longestRow());
+    constexpr double longRow = 16;
+    int32_t segment = !problem.isBig()                     ? 32
+                      : problem.matrix.meanRow() < longRow ? 64
+                                                           : 128;
+    return listSegments({segment, true}, problem.longestRow());
   }
 
   SharedList analyse(const Shape &shape, const Analysis &on) const override {

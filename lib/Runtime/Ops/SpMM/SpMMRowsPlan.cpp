@@ -9,14 +9,15 @@ struct SpMMRowsFamily final : KernelFamily<SpMMRows> {
   /// The pieces of a dense row that fill 4, 8 and 16 lanes.
   static constexpr int64_t narrow = 4, medium = 8, wide = 16;
   /// Rows this short on average leave a group of that many lanes idle.
-  static constexpr double fewFor8Lanes = 4, fewForOrder = 8;
-  static constexpr double manyFor32Lanes = 24, manyFor8InFlight = 12;
-  /// Up to these lengths, rows are even enough to stay in their order, and to
-  /// keep 16 lanes busy.
-  static constexpr int64_t evenRow = 160, moderateRow = 512;
-  /// The pieces of dense rows that the GPU has in flight.
-  static constexpr int64_t piecesInFlight = 130'000;
-  static constexpr int64_t halfAWave = 500'000;
+  static constexpr double fewFor8Lanes = 4;
+  static constexpr double manyFor32Lanes = 20, manyFor8InFlight = 12;
+  /// From this work, narrow slices keep the rows of B that hubs use in the
+  /// cache.
+  static constexpr int64_t hubWork = 900'000;
+  /// Up to these skews, rows are alike; and their items, if most rows are cut.
+  static constexpr double alikeRows = 3, alikeItems = 4.5;
+  /// Up to this length, rows are even enough for a warp of two groups.
+  static constexpr int64_t evenRow = 160;
   static constexpr double scalarCost = 10;
 
   static double narrowMisfit(const Shape &shape, const Problem &problem) {
@@ -25,6 +26,18 @@ struct SpMMRowsFamily final : KernelFamily<SpMMRows> {
       return distance(shape.inFlight, mean < manyFor8InFlight ? 4 : 8) / 2;
     bool isShort = mean < fewFor8Lanes || problem.isTiny();
     return 1 + distance(shape.lanes, isShort ? 8 : 16);
+  }
+
+  /// The lanes for dense rows that could fill a warp.
+  static int32_t countWideLanes(const Problem &problem) {
+    const MatrixStatistics &matrix = problem.matrix;
+    if (matrix.meanRow() >= manyFor32Lanes &&
+        (matrix.nnz < hubWork || matrix.skew() < alikeItems))
+      return 32;
+    return matrix.meanRow() < fewFor8Lanes ||
+                   (problem.isSmall() && !problem.isTiny())
+               ? 16
+               : 8;
   }
 
   double cost(const Shape &shape, const Problem &problem) const override {
@@ -42,57 +55,36 @@ struct SpMMRowsFamily final : KernelFamily<SpMMRows> {
       vectors = 8 / lanes;
     else if (problem.isHalf())
       vectors = problem.isTiny() ? 1 : 2;
-    else if (pieces > wide &&
-             (problem.isBig() ? problem.matrix.isDenserThan(Problem::denseShare)
-                              : problem.matrix.meanRow() >= manyFor32Lanes))
-      lanes = 32, vectors = 1;
-    else if (pieces > wide && problem.isBig() &&
-             problem.longestRow() <= moderateRow)
-      lanes = 16;
+    else if (pieces > wide)
+      lanes = countWideLanes(problem), vectors = lanes == 32 ? 1 : 2;
     return distance(shape.lanes, lanes) + distance(shape.vectors, vectors) +
            2 * problem.waste(shape);
   }
 
-  /// As long as it can be while uneven rows still give every lane some items.
-  static int32_t longSegment(const Problem &problem) {
-    constexpr int64_t shortest = 64, usual = 256, most = 1024;
-    int64_t longest = problem.longestRow();
-    int64_t segment = longest > usual
-                          ? std::min(longestChain(problem.first.type), most)
-                          : usual;
-    while (segment > shortest &&
-           static_cast<double>(longest) > 2 * problem.matrix.meanRow() &&
-           problem.matrix.nnz * problem.pieces() < segment * piecesInFlight)
-      segment /= 2;
-    return static_cast<int32_t>(segment);
-  }
-
-  /// As long as it can be while a matrix of a single wave fills the GPU.
-  static int32_t shortSegment(const Problem &problem) {
-    if (problem.isHalf())
-      return problem.isTiny()                 ? 8
-             : problem.isSmall()              ? 16
-             : problem.matrix.nnz < halfAWave ? 32
-                                              : 64;
-    constexpr double itemsOfOnePiece = 24'000;
-    double items =
-        itemsOfOnePiece / std::sqrt(static_cast<double>(problem.pieces()));
-    int32_t segment = 128;
-    while (segment > 8 &&
-           static_cast<double>(problem.matrix.nnz) < segment * items)
-      segment /= 2;
-    return segment;
+  /// Whether a warp's items are alike without sorting, which would part the
+  /// neighbours that share what is in the cache.
+  static bool staysInOrder(const Shape &shape, const Problem &problem,
+                           int32_t segment) {
+    const MatrixStatistics &matrix = problem.matrix;
+    if (shape.lanes >= 16 && problem.longestRow() <= evenRow &&
+        !problem.isSmall())
+      return true;
+    if (shape.lanes == 32 || matrix.meanRow() >= segment)
+      return matrix.skew() < alikeItems;
+    return problem.pieces() > wide && matrix.skew() < alikeRows;
   }
 
   Cuttings cuttings(const Shape &shape, const Problem &problem) const override {
-    bool uneven = problem.longestRow() > evenRow || problem.isSmall();
-    if (problem.isBig())
-      return problem.listAccurateSegments(shape,
-                                          {longSegment(problem), uneven});
-    bool isShort = problem.matrix.meanRow() < fewForOrder &&
-                   (problem.isHalf() || problem.pieces() <= medium);
+    constexpr int64_t shortest = 8, longest = 1024;
+    SegmentRule rule = {/*scale=*/problem.isHalf() ? 3 : 3.6, /*growth=*/0.66,
+                        problem.isTiny() ? shortest
+                                         : int64_t(2) * shape.inFlight,
+                        std::min(longestChain(problem.first.type), longest),
+                        /*joinEntries=*/32};
+    int32_t segment = rule.choose(problem.gpu, problem.matrix, shape,
+                                  countSlices(shape, problem.n()));
     return problem.listAccurateSegments(
-        shape, {shortSegment(problem), uneven || isShort});
+        shape, {segment, !staysInOrder(shape, problem, segment)});
   }
 
   SharedList analyse(const Shape &shape, const Analysis &on) const override {

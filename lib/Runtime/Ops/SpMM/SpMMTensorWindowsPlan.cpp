@@ -11,20 +11,27 @@ struct SpMMTensorWindowsFamily final : KernelFamily<SpMMTensorWindows> {
   /// With fewer rows, a warp to a window leaves the GPU idle.
   static constexpr int64_t fillingRows = 4096;
   static constexpr double promisingReuse = 1.5;
+  /// Rows this long fill their steps, even if only a taller window has reuse.
+  static constexpr double longRow = 64, tallReuse = 2.25;
 
   bool suits(const Shape &, const Problem &problem) const override {
     return problem.isRegular() && problem.isAccurateOnTensorCores();
   }
   double cost(const Shape &shape, const Problem &problem) const override {
-    return problem.favourIf(problem.matrix.reuse.of4 >= Problem::highReuse &&
-                                problem.matrix.rows >= fillingRows,
-                            shape);
+    const MatrixStatistics &matrix = problem.matrix;
+    bool shares =
+        matrix.reuse.of4 >= Problem::highReuse ||
+        (matrix.reuse.of16 >= tallReuse && matrix.meanRow() >= longRow);
+    return problem.favourIf(shares && matrix.rows >= fillingRows, shape);
   }
   bool isPromising(const Problem &problem) const override {
     return problem.matrix.reuse.of16 >= promisingReuse;
   }
   Cuttings cuttings(const Shape &, const Problem &problem) const override {
-    return listSegments({64, false}, problem.longestRow(), /*shorter=*/32);
+    if (problem.isBig())
+      return listSegments({64, true}, problem.longestRow(), /*shorter=*/32);
+    return listSegments({8, false}, problem.longestRow(), /*shorter=*/4,
+                        /*longer=*/32);
   }
 
   SharedList analyse(const Shape &shape, const Analysis &on) const override {

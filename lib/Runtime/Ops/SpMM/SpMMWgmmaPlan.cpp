@@ -48,17 +48,21 @@ struct SpMMWgmmaFamily final : KernelFamily<SpMMWgmma> {
   /// In microseconds, if every tile has entries.
   static double estimate(const Shape &shape, const Problem &problem) {
     bool isTall = shape.height > 64;
-    double start = isTall ? 7.5 : 5.8;
-    double step = problem.isHalf()      ? (isTall ? 0.58 : 0.39)
-                  : shape.slice() < 128 ? 0.5
-                                        : (isTall ? 0.8 : 0.51);
+    double start =
+        problem.isHalf() ? (isTall ? 6.4 : 4.8) : (isTall ? 7.1 : 5.5);
+    double step = problem.isHalf()      ? (isTall ? 0.43 : 0.31)
+                  : shape.slice() < 128 ? 0.46
+                                        : (isTall ? 0.75 : 0.49);
     int64_t width = SpMMWgmma::tileBytes / bytesOf(problem.first.type);
-    double steps = problem.countTiles(shape.height, width) *
-                   static_cast<double>(countSlices(shape, problem.n()));
-    // The slots are written and read, besides C.
-    constexpr double perResult = 3e-6;
+    auto slices = static_cast<double>(countSlices(shape, problem.n()));
+    double steps = problem.countTiles(shape.height, width) * slices;
+    // The slots are written and read, besides C. The L2 cache hides that for
+    // the first results.
+    constexpr double perEntry = 1.7e-6, perResult = 3e-6, cachedResults = 2e6;
+    auto results = static_cast<double>(problem.matrix.rows * problem.n());
     return start + step * steps / problem.gpu.multiprocessors +
-           perResult * static_cast<double>(problem.matrix.rows * problem.n());
+           perEntry * static_cast<double>(problem.matrix.nnz) * slices +
+           perResult * std::max(results - cachedResults, 0.0);
   }
   double cost(const Shape &shape, const Problem &problem) const override {
     return problem.favourIfFaster(estimate(shape, problem));

@@ -6,21 +6,27 @@
 namespace sgpu::gpu {
 namespace {
 struct SpMMWindowsFamily final : KernelFamily<SpMMWindows> {
-  static constexpr double payingReuse = 1.5, longRow = 128;
+  static constexpr double longRow = 128;
   /// The most bytes of a dense row that a group should hold.
   static constexpr int64_t bestSliceBytes = 512;
 
   bool suits(const Shape &, const Problem &problem) const override {
     return problem.fitsWindows();
   }
-  /// A row this long makes it pay to sort a big matrix's items.
-  static constexpr int64_t unevenRow = 512;
 
+  /// A window's bookkeeping weighs more on short dense rows.
+  static bool pays(const Problem &problem) {
+    constexpr int64_t fewPieces = 8;
+    constexpr double reuseForFew = 2.25;
+    return problem.pieces() <= fewPieces && !problem.isBig()
+               ? problem.matrix.reuse.of4 >= reuseForFew
+               : problem.matrix.favoursWindows();
+  }
   double cost(const Shape &shape, const Problem &problem) const override {
     int64_t best =
         std::min(problem.n(), bestSliceBytes / bytesOf(problem.first.type));
     // On a dense pattern, the L1 cache gives `rows` the same reuse.
-    return problem.favourIf(problem.matrix.reuse.of4 >= payingReuse &&
+    return problem.favourIf(pays(problem) &&
                                 (problem.isBig() || !problem.favoursTiles() ||
                                  problem.matrix.rows < tileSize),
                             shape) +
@@ -33,9 +39,7 @@ struct SpMMWindowsFamily final : KernelFamily<SpMMWindows> {
     int32_t perLane = problem.isBig()                      ? 16
                       : problem.matrix.meanRow() > longRow ? 8
                                                            : 4;
-    return problem.listAccurateSegments(
-        shape, {perLane * shape.lanes,
-                !problem.isBig() || problem.longestRow() > unevenRow});
+    return problem.listAccurateSegments(shape, {perLane * shape.lanes, true});
   }
 
   SharedList analyse(const Shape &shape, const Analysis &on) const override {

@@ -87,8 +87,10 @@ namespace {
 struct SpMVStreamFamily final : KernelFamily<SpMVStream> {
   /// The entries from which it wins on any matrix, and on one whose longest
   /// row is at most `evenness` times the mean.
-  static constexpr int64_t anyWork = 2'500'000, evenWork = 50'000;
+  static constexpr int64_t anyWork = 2'500'000, evenWork = 75'000;
   static constexpr double evenness = 3;
+  /// Rows this long on average have runs of their own, however uneven they are.
+  static constexpr double longRow = 640;
 
   bool suits(const Shape &shape, const Problem &problem) const override {
     return problem.matrix.nnz > 0 &&
@@ -96,8 +98,8 @@ struct SpMVStreamFamily final : KernelFamily<SpMVStream> {
                (1 << Item::partBits) - 1;
   }
   double cost(const Shape &shape, const Problem &problem) const override {
-    bool isEven = static_cast<double>(problem.longestRow()) <=
-                  evenness * problem.matrix.meanRow();
+    bool isEven = problem.matrix.skew() <= evenness ||
+                  problem.matrix.meanRow() >= longRow;
     return (problem.matrix.nnz > (isEven ? evenWork : anyWork) ? favoured
                                                                : unfavoured) -
            shape.narrow;
