@@ -58,7 +58,7 @@ def _unseen(function: Callable[[], int]) -> int:
         return function()
 
 
-def _watch_compressed(matrix: Tensor, outer: Tensor, inner: Tensor) -> Check:
+def _watch_writes(matrix: Tensor, outer: Tensor, inner: Tensor) -> Check:
     # torch.utils.swap_tensors changes only the second.
     version, identity, since = matrix._version, matrix._cdata, writes.latest
 
@@ -73,13 +73,12 @@ def _watch_compressed(matrix: Tensor, outer: Tensor, inner: Tensor) -> Check:
     return is_untouched
 
 
-def _watch_coo(matrix: Tensor) -> Check:
-    """`matrix.data` has a version of its own, and `matrix.data = other` brings other arrays."""
-    version, identity, nnz = matrix._version, matrix._cdata, _unseen(matrix._nnz)
-    indices, values = matrix._indices(), matrix._values()
+def _watch_coo(matrix: Tensor, is_untouched: Check) -> Check:
+    """`matrix.data = other` brings other arrays."""
+    nnz, indices, values = _unseen(matrix._nnz), matrix._indices(), matrix._values()
     return lambda: (
-        (matrix._version, matrix._cdata, _unseen(matrix._nnz)) == (version, identity, nnz)
-        and not matrix.requires_grad
+        is_untouched()
+        and _unseen(matrix._nnz) == nnz
         and matrix._values().data_ptr() == values.data_ptr()
         and matrix._indices().data_ptr() == indices.data_ptr()
     )
@@ -206,11 +205,11 @@ class _PyTorch(Library):
         )
 
     def watch(self, matrix: Tensor, arrays: SparseArrays) -> Check:
-        if matrix.is_inference():
+        if matrix.is_inference() or not writes.start():
             return never
-        if arrays.storage.format == "coo":
-            return _watch_coo(matrix)
-        return _watch_compressed(matrix, arrays.outer, arrays.inner) if writes.start() else never
+        writes.count_for(arrays.values, arrays.inner)
+        is_untouched = _watch_writes(matrix, arrays.outer, arrays.inner)
+        return _watch_coo(matrix, is_untouched) if matrix.is_sparse else is_untouched
 
     def equal(self, left: Tensor, right: Tensor) -> bool:
         if not is_capturing(left):

@@ -67,6 +67,8 @@ class TwoFourLinear(nn.Module):
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "weight":
+            if isinstance(value, Weight) and value.is_of_another(self._loans):
+                raise InputError("two layers cannot share their weights; use weight.copy_")
             self._loans.settle()
             self._store(value, name)
         else:

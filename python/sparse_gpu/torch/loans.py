@@ -42,7 +42,7 @@ class Loan:
     def __init__(
         self, lender: "Loans", dense: Tensor, recall: Recall, store: Callable[[Tensor], None]
     ) -> None:
-        self._lender, self.recall, self._store = lender, recall, store
+        self.lender, self.recall, self._store = lender, recall, store
         self._shape, self._dtype = dense.shape, dense.dtype
         # Whether only the lender still has the copy.
         self.is_returned = False
@@ -60,7 +60,7 @@ class Loan:
 
     def give_away(self, dense: Tensor) -> None:
         """Makes the copy an ordinary tensor, of which the layer knows nothing."""
-        if self._lender.memories.pop(self, None):
+        if self.lender.memories.pop(self, None):
             memory = dense.untyped_storage()
             del memory.loan
             memory.__class__ = UntypedStorage
@@ -76,9 +76,9 @@ class Loan:
     def take_back(self, memory: UntypedStorage) -> None:
         with outside_the_graph():
             if self.find_exposed(memory) is None:
-                self._lender.memories.pop(self, None)
+                self.lender.memories.pop(self, None)
             else:
-                self._lender.memories[self], self.is_returned = lambda: memory, True
+                self.lender.memories[self], self.is_returned = lambda: memory, True
 
 
 class _LentStorage(UntypedStorage):

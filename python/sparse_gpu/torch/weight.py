@@ -10,7 +10,7 @@ from torch.utils._pytree import tree_leaves, tree_map
 
 from sparse_gpu._core import InputError
 from sparse_gpu._core.tracing import untraced
-from sparse_gpu.torch.loans import Loan, is_sealed, seal, unseal
+from sparse_gpu.torch.loans import Loan, Loans, is_sealed, seal, unseal
 
 _SET_DATA = Tensor.data.__set__
 # These write to their first argument, and leave its version as it was.
@@ -81,6 +81,10 @@ class Weight(Tensor):
             if isinstance(result, Tensor | tuple | list) and not isinstance(result, torch.Size):
                 return tree_map(lambda it: _follow(it, weights), result)
             return result
+
+    def is_of_another(self, loans: Loans) -> bool:
+        """Whether it is the `weight` of a layer whose copies are not these."""
+        return self._is_root and self._link.loan.lender is not loans
 
     def _hand_back(self) -> None:
         whole = self._link.whole

@@ -64,7 +64,9 @@ def test_runs_that_cross_bands(hopper, product):
 @products()
 def test_more_runs_than_the_gpu_holds(hopper, product):
     rows, cols = (600, 250_000) if product.op == "spmm" else (40_000, 3500)
-    Problem(product, hopper, patterns.from_lengths([2000 if cols > rows else 3] * rows, cols)).check(PATH)
+    Problem(
+        product, hopper, patterns.from_lengths([2000 if cols > rows else 3] * rows, cols)
+    ).check(PATH)
 
 
 @products()

@@ -122,6 +122,36 @@ def test_writes_that_leave_no_version(pytorch, torch, write, index):
             assert np.array_equal(pytorch.read(a @ b), expected @ B)
 
 
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda torch, data, other: data.t_(),
+        lambda torch, data, other: data.transpose_(0, 1),
+        lambda torch, data, other: torch.abs(other, out=data),
+    ],
+)
+def test_writes_to_the_data_of_coo(pytorch, torch, write):
+    square = pytorch.dense(np.array([[1, 2, 0], [0, 0, 3], [0, 4, 0]], np.float32))
+    given, identity = square.to_sparse(), pytorch.dense(np.eye(3, dtype=np.float32))
+    a = asmatrix(given)
+    a @ identity
+    write(torch, given.data, square.flip(1).to_sparse())
+    assert not torch.equal(given.to_dense(), square)
+    assert torch.equal(a @ identity, given.to_dense())
+
+
+@pytest.mark.parametrize("layout", ["csr", "csc"])
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_write_to_data_before_the_backward_pass(pytorch, torch, layout, compiled):
+    given, b = as_layout(pytorch, A, layout), pytorch.dense(B).requires_grad_()
+    a = asmatrix(given)
+    multiply = torch.compile(lambda it: a @ it, backend="aot_eager") if compiled else a.__matmul__
+    product = multiply(b)
+    given.data.copy_(as_layout(pytorch, FLIPPED, layout))
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        product.sum().backward()
+
+
 def test_a_write_to_another_tensor_costs_no_comparison(pytorch):
     a = pytorch.asmatrix(A)
     state = a.source.now()

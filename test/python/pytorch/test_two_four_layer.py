@@ -46,6 +46,15 @@ def test_pruning_and_shapes(make, dtype, bias):
         check(layer, dense, shape)
 
 
+def test_two_layers_cannot_be_tied(make):
+    (layer, dense), (other, _) = make(), make()
+    with pytest.raises(InputError, match="cannot share their weights"):
+        layer.weight = other.weight
+    layer.weight *= 2
+    dense.weight *= 2
+    check(layer, dense)
+
+
 def test_loading_compiling_and_refusals(make, torch):
     with pytest.raises(InputError, match="not 2:4"):
         make(pruned=False)
