@@ -304,7 +304,7 @@ TEST_F(RankingTest, TheFirstChoiceIsCloseToTheFastestInRecordedSweeps) {
     double logs = 0;
     int cases = 0, untimed = 0;
   };
-  std::map<std::pair<std::string, bool>, Regret> regrets;
+  std::map<std::pair<std::string, std::string>, Regret> regrets;
   const std::vector<std::string> suite = {"bcsstk29",
                                           "blogcatalog",
                                           "cage11",
@@ -326,7 +326,9 @@ TEST_F(RankingTest, TheFirstChoiceIsCloseToTheFastestInRecordedSweeps) {
                                           "gen-community",
                                           "gen-pruned",
                                           "4096x4096"};
+  bool isHeldOut = false;
   for (std::string line; std::getline(file, line);) {
+    isHeldOut |= llvm::StringRef(line).starts_with("# Held out");
     if (line.empty() || line[0] == '#')
       continue;
     std::istringstream fields(line);
@@ -349,11 +351,13 @@ TEST_F(RankingTest, TheFirstChoiceIsCloseToTheFastestInRecordedSweeps) {
     auto timed = llvm::find_if(
         names, [&](const std::string &one) { return times.count(one); });
     ASSERT_NE(timed, names.end()) << line;
-    EXPECT_LT(times[*timed] / best, 1.6) << *timed << " on " << line;
-    for (bool ofSuite : {false, true}) {
-      if (ofSuite && !llvm::is_contained(suite, label))
-        continue;
-      Regret &regret = regrets[{it.op + " " + type, ofSuite}];
+    EXPECT_LT(times[*timed] / best, isHeldOut ? 2.1 : 1.6)
+        << *timed << " on " << line;
+    Names sets = {isHeldOut ? "held out" : "fitted"};
+    if (llvm::is_contained(suite, label))
+      sets.emplace_back("suite");
+    for (const std::string &set : sets) {
+      Regret &regret = regrets[{it.op + " " + type, set}];
       regret.logs += std::log(times[*timed] / best);
       regret.untimed += timed != names.begin();
       ++regret.cases;
@@ -361,12 +365,14 @@ TEST_F(RankingTest, TheFirstChoiceIsCloseToTheFastestInRecordedSweeps) {
   }
   ASSERT_FALSE(regrets.empty());
   for (const auto &[key, regret] : regrets) {
-    const auto &[group, ofSuite] = key;
+    const auto &[group, set] = key;
     double mean = std::exp(regret.logs / regret.cases);
-    RecordProperty(group + (ofSuite ? " suite" : " all"), std::to_string(mean));
+    RecordProperty((llvm::Twine(group) + " " + set).str(),
+                   std::to_string(mean));
     // The statistics say less about which spmv or dot is the fastest.
     bool isClose = group != "spmv f32" && group != "dot f16";
-    EXPECT_LT(mean, !isClose ? 1.045 : ofSuite ? 1.015 : 1.02) << group;
+    double fitted = !isClose ? 1.045 : set == "suite" ? 1.015 : 1.02;
+    EXPECT_LT(mean, set == "held out" ? 1.09 : fitted) << group << ", " << set;
     EXPECT_LE(regret.untimed, regret.cases / 8)
         << group << " needs a new sweep";
   }

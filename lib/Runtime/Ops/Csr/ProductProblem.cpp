@@ -26,9 +26,9 @@ double ProductProblem::favourIfFaster(double time) const {
           static_cast<double>(matrix.nnz) +
       (product == Product::SDDMM ? perPanelByte : perGatheredByte) *
           gatheredBytes();
-  // Below this work, launches decide, and the estimates are too coarse.
-  constexpr int64_t leastWork = 125'000;
-  return time < gathering && matrix.nnz >= leastWork
+  // Below this time, launches decide, and the estimates are too coarse.
+  constexpr double leastTime = 5;
+  return time < gathering && gathering >= leastTime
              ? 2 * favoured + time / gathering
              : 2 * unfavoured - gathering / time;
 }
