@@ -44,7 +44,8 @@ public:
 
   /// Two groups, 0 and 1, take turns. They use the barriers of `groupBarrier`.
   void awaitTurn(Val group) {
-    k.create<NVVM::BarrierOp>(Type(), group + 1, k.i32(2 * groupThreads),
+    k.create<NVVM::BarrierOp>(Type(), group + 1,
+                              k.i32(int64_t(2) * groupThreads),
                               NVVM::BarrierReductionAttr(), Value());
   }
   void giveTurn(Val group) {

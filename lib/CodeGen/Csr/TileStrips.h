@@ -25,7 +25,7 @@ public:
     auto fill = [&](ArrayRef<Var> all, Pointer array, int words) {
       Pointer from = array.as(k.i32Type()) + own.widen() * words;
       for (auto [i, word] : llvm::enumerate(k.loadIf(condition, from, words)))
-        all[s * words + i].set(word);
+        all[size_t(s) * words + i].set(word);
     };
     fill(positions, tiles.positions, perLane);
     fill(pairs, tiles.places, perLane / 2);

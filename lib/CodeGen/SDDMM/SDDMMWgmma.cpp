@@ -192,7 +192,7 @@ private:
             return left.multiply(hopper, panel, right, own);
           for (int i = 0; i < depths; ++i)
             hopper.multiplyDense(spec.input,
-                                 ArrayRef(left.heads).slice(4 * i, 4),
+                                 ArrayRef(left.heads).slice(size_t(4) * i, 4),
                                  panel.seek(right, 0, 32 * i), own);
         },
         refill);
@@ -202,7 +202,8 @@ private:
   }
 
   bool isSplit = spec.input.isF32();
-  Val rounds = shape.vectors == 1 ? i32(1) : ceilDivide(csr.n, 8 * shape.width);
+  Val rounds =
+      shape.vectors == 1 ? i32(1) : ceilDivide(csr.n, int64_t(8) * shape.width);
   Hopper hopper{*this};
   BandRun run{*this, csr.items, in.bands.steps};
   Val warp = uniform(thread / warpSize), warpLane = thread % warpSize;

@@ -56,9 +56,10 @@ public:
         Val pair =
             words[j * shape.vectors + v].bitcast(VectorType::get({2}, element));
         Val numbers[] = {pair[0].to(factor.type()), pair[1].to(factor.type())};
-        k.multiplyAddIf(shifts[j], factor, numbers, {early[v], sums[2 * v]});
+        k.multiplyAddIf(shifts[j], factor, numbers,
+                        {early[v], sums[size_t(2) * v]});
         k.multiplyAddIf(negate(shifts[j]), factor, numbers,
-                        sums.slice(2 * v, 2));
+                        sums.slice(size_t(2) * v, 2));
       }
   }
 

@@ -50,7 +50,7 @@ public:
     {paired,                   {n.pair(8, 128, 6)}},
     {n.isRagged() && !isLong,  {n.fit(8,  6,  4, 256, 4)}},
     {n.isRagged() && !isLong,  {n.fit(16, 6,  4, 256, spec.n <= 48 ? 5 : 4)}},
-    {ragged && isLong,         {n.fit(32, 10, 4, 128, 6)}}});
+    {ragged && isLong,         {n.fit(32, 10, 4, 128, 6 - n.half)}}});
     // clang-format on
   }
 

@@ -14,20 +14,21 @@ static void findRows(CudaDevice &device, const SgpuCsr csr, Index *rows) {
   // only among the rows of its run.
   constexpr int64_t runs = 16, span = runs * warpLanes;
   const auto *offsets = static_cast<const Index *>(csr.offsets);
-  forEachGroup(device, (csr.nnz + span - 1) / span, warpLanes,
-               [=] __device__(int64_t warp, int lane) {
-                 int64_t first = warp * span, last = csr.nnz - 1;
-                 int64_t own = rangeOf(
-                     offsets, csr.rows,
-                     min(first + min(lane, int(runs)) * warpLanes, last));
-                 for (int run = 0; run < runs; ++run) {
-                   int64_t low = __shfl_sync(~0U, own, run),
-                           high = __shfl_sync(~0U, own, run + 1);
-                   if (int64_t at = first + run * warpLanes + lane; at <= last)
-                     rows[at] = static_cast<Index>(
-                         lowerBound(offsets, low + 1, high + 1, at + 1) - 1);
-                 }
-               });
+  forEachGroup(
+      device, (csr.nnz + span - 1) / span, warpLanes,
+      [=] __device__(int64_t warp, int lane) {
+        int64_t first = warp * span, last = csr.nnz - 1;
+        int64_t own = rangeOf(
+            offsets, csr.rows,
+            min(first + int64_t(min(lane, int(runs))) * warpLanes, last));
+        for (int run = 0; run < runs; ++run) {
+          int64_t low = __shfl_sync(~0U, own, run),
+                  high = __shfl_sync(~0U, own, run + 1);
+          if (int64_t at = first + int64_t(run) * warpLanes + lane; at <= last)
+            rows[at] = static_cast<Index>(
+                lowerBound(offsets, low + 1, high + 1, at + 1) - 1);
+        }
+      });
 }
 
 Buffer sgpu::gpu::expandRows(CudaDevice &device, const SgpuCsr &csr) {
