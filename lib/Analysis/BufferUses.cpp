@@ -12,6 +12,15 @@
 using namespace mlir;
 using namespace mlir::sparse_gpu;
 
+bool sparse_gpu::isInGlobalSpace(Type type) {
+  auto memref = dyn_cast<BaseMemRefType>(type);
+  Attribute space = memref ? memref.getMemorySpace() : Attribute();
+  if (auto named = dyn_cast_if_present<gpu::AddressSpaceAttr>(space))
+    return named.getValue() == gpu::AddressSpace::Global;
+  auto number = dyn_cast_if_present<IntegerAttr>(space);
+  return number && number.getValue() == 1;
+}
+
 static bool isBuffer(Value value) {
   return value && (isa<BaseMemRefType>(value.getType()) ||
                    isDescriptor(value.getType()));
@@ -266,6 +275,11 @@ void BufferUses::recordUses(Operation *op) {
       !isa<AllocScratchOp, FreeScratchOp>(op);
   for (Value buffer : buffers) {
     Summary &summary = summaryOf(buffer);
+    if (isInGlobalSpace(buffer.getType())) {
+      summary.onDevice = summary.onDevice ? summary.onDevice : op;
+      if (isa<CallOpInterface>(op))
+        continue;
+    }
     Operation *&user = onDevice ? summary.onDevice : summary.onHost;
     if (!eitherSide && !user)
       user = op;

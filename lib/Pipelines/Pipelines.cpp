@@ -60,27 +60,14 @@ void sparse_gpu::buildPreparationPipeline(OpPassManager &pm,
   pm.addPass(createGpuKernelOutliningPass());
 }
 
-/// 8.7, or the first version that knows the chip.
-static const char *getPtxVersion(Chip chip) {
-  if (chip == Chip::SM110)
-    return "+ptx90";
-  return chip == Chip::SM103 || chip == Chip::SM121 ? "+ptx88" : "+ptx87";
-}
-
 void sparse_gpu::buildKernelPipeline(OpPassManager &pm,
                                      const PipelineOptions &options) {
   OpPassManager &kernels = pm.nest<gpu::GPUModuleOp>();
   kernels.addPass(createCSEPass());
   kernels.addPass(createConvertGpuOpsToNVVMOps());
   kernels.addPass(createReconcileUnrealizedCastsPass());
-
-  GpuNVVMAttachTargetOptions target;
-  target.chip = nameOf(options.chip.getValue());
-  target.features = getPtxVersion(options.chip);
-  target.optLevel = 3;
-  pm.addPass(createGpuNVVMAttachTarget(target));
   pm.addPass(createSparseGPUCompileKernelsPass(
-      {options.format == BinaryFormat::Cubin}));
+      {options.chip, options.format == BinaryFormat::Cubin}));
 }
 
 void sparse_gpu::buildLoweringPipeline(OpPassManager &pm,
@@ -111,6 +98,7 @@ void sparse_gpu::buildLoweringPipeline(OpPassManager &pm,
   arith::ArithExpandOpsPassOptions expansions;
   expansions.includeBf16 = true;
   functions.addPass(arith::createArithExpandOpsPass(expansions));
+  pm.addNestedPass<gpu::GPUModuleOp>(createSparseGPULowerUserKernelsPass());
   pm.addPass(memref::createExpandStridedMetadataPass());
   pm.addPass(createLowerAffinePass());
   pm.addNestedPass<func::FuncOp>(createSparseGPULowerRegionsPass());

@@ -13,7 +13,7 @@ namespace mlir::sparse_gpu {
 #include "sparse-gpu/Transforms/Passes.h.inc"
 
 /// Reports a fault of a buffer that `use` has put on the GPU.
-static LogicalResult refuse(Operation *op, StringRef fault, Operation *use) {
+static LogicalResult refuse(Operation *op, const Twine &fault, Operation *use) {
   InFlightDiagnostic error = op->emitOpError(fault);
   error.attachNote(use->getLoc())
       << (isa<FunctionOpInterface>(use)
@@ -28,8 +28,11 @@ static LogicalResult checkAccess(Operation *op, const BufferUses &uses) {
     if (BufferUses::Summary use = uses.lookup(operand);
         use.onHost == op && use.onDevice)
       return refuse(op,
-                    "would run on the host, but its buffer is on the GPU; move "
-                    "the data with gpu.memcpy",
+                    Twine("would run on the host, but its buffer is on the "
+                          "GPU; move the data with gpu.memcpy") +
+                        (isa<CallOpInterface>(op)
+                             ? ", or declare it in memory space 1"
+                             : ""),
                     use.onDevice);
   if (auto alloca = dyn_cast<memref::AllocaOp>(op))
     if (Operation *use = uses.lookup(alloca).onDevice)
@@ -55,6 +58,16 @@ static LogicalResult checkMovable(Operation *op) {
   return success();
 }
 
+/// Whether it calls a function that is out of sight, with the GPU's memory.
+static bool lendsBuffers(Operation *op, SymbolTableCollection &symbols) {
+  auto call = dyn_cast<CallOpInterface>(op);
+  if (!call || llvm::none_of(op->getOperandTypes(), isInGlobalSpace))
+    return false;
+  auto callee = dyn_cast_if_present<FunctionOpInterface>(
+      call.resolveCallableInTable(&symbols));
+  return !callee || callee.isExternal();
+}
+
 static bool hasLayout(Value memref) {
   return !cast<MemRefType>(memref.getType()).getLayout().isIdentity();
 }
@@ -76,6 +89,7 @@ struct PlaceBuffersPass
     auto isOnDevice = [&](Value value) {
       return device == Device::Host || uses.lookup(value).onDevice;
     };
+    SymbolTableCollection symbols;
     SmallVector<Operation *> moved;
     DenseSet<Operation *> withinDevice;
     SmallVector<std::pair<Operation *, SmallVector<Value>>> reaching;
@@ -84,6 +98,11 @@ struct PlaceBuffersPass
         return WalkResult::skip();
       if (device == Device::CUDA && failed(checkAccess(op, uses)))
         signalPassFailure();
+      if (device == Device::CUDA && !uses.reachesDevice(op) &&
+          lendsBuffers(op, symbols)) {
+        OpBuilder before(op);
+        gpu::WaitOp::create(before, op->getLoc(), Type(), ValueRange());
+      }
       if (isa<memref::AllocOp, memref::GetGlobalOp>(op)
               ? isOnDevice(op->getResult(0))
               : follows(op) && llvm::any_of(op->getOperands(), isOnDevice))

@@ -36,3 +36,23 @@ func.func @memory_space() -> memref<2xf32, 1> {
   %m = memref.get_global @far : memref<2xf32, 1>
   return %m : memref<2xf32, 1>
 }
+
+// -----
+
+func.func @load_from_space_1() -> f32 {
+  // expected-note @+1 {{it is on the GPU because of this op}}
+  %m = memref.alloc() : memref<f32, 1>
+  // expected-error @+1 {{would run on the host, but its buffer is on the GPU}}
+  %value = memref.load %m[] : memref<f32, 1>
+  return %value : f32
+}
+
+// -----
+
+func.func private @theirs(memref<4xf32>)
+// expected-note @+1 {{an entry function's arguments and results are on the GPU}}
+func.func @call_with_the_gpus_memory(%m: memref<4xf32>) {
+  // expected-error @+1 {{move the data with gpu.memcpy, or declare it in memory space 1}}
+  call @theirs(%m) : (memref<4xf32>) -> ()
+  return
+}

@@ -21,6 +21,10 @@ inline constexpr StringLiteral hostLoopsAttrName = "sparse_gpu.host_loops";
 /// Marks an op of another dialect that only looks at a descriptor.
 inline constexpr StringLiteral inspectsAttrName = "sparse_gpu.inspects";
 
+/// Whether a type is that of a memref in memory space 1, or in
+/// `#gpu.address_space<global>`.
+bool isInGlobalSpace(Type type);
+
 /// Groups the memrefs and descriptors of a module that may stand for the same
 /// memory, through views, control flow and calls, and sums up each group's
 /// uses.

@@ -139,17 +139,25 @@ def SparseGPUExpandMathPass : Pass<"sparse-gpu-expand-math", "func::FuncOp"> {
                            "::mlir::math::MathDialect"];
 }
 
+def SparseGPULowerUserKernelsPass
+    : Pass<"sparse-gpu-lower-user-kernels", "::mlir::gpu::GPUModuleOp"> {
+  let summary = "Lower `nvgpu` ops and vector transfers in a `gpu.module`";
+  let description = [{
+    It runs upstream's passes for them. A module that has none stays as it is.
+  }];
+}
+
 def SparseGPUCompileKernelsPass : Pass<"sparse-gpu-compile-kernels", "ModuleOp"> {
   let summary = "Turn each `gpu.module` into a `gpu.binary`";
   let description = [{
-    The modules must be in the LLVM and NVVM dialects, and have a target. One that
-    calls a function of NVIDIA's libdevice is linked with the copy that this
-    compiler holds. In a compiler that was built without it, such a call is an
-    error.
+    The modules must be in the LLVM and NVVM dialects, and those that name no target
+    are compiled for `chip`. One that calls a function of NVIDIA's libdevice is
+    linked with the copy that this compiler holds. In a compiler that was built
+    without it, such a call is an error.
   }];
-  let options = [Option<"cubin", "cubin", "bool", "false",
+  let options = [ChipOption, Option<"cubin", "cubin", "bool", "false",
       "Give machine code instead of PTX; needs the toolkit's ptxas">];
-  let dependentDialects = ["::mlir::gpu::GPUDialect"];
+  let dependentDialects = ["::mlir::gpu::GPUDialect", "::mlir::NVVM::NVVMDialect"];
 }
 
 def SparseGPULowerRegionsPass : Pass<"sparse-gpu-lower-regions", "func::FuncOp"> {

@@ -2,6 +2,7 @@
 
 #include "mlir/Dialect/GPU/Transforms/Passes.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "sparse-gpu/Conversion/Passes.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/Module.h"
@@ -74,6 +75,24 @@ static llvm::Error linkLibdevice(llvm::Module &module) {
   return llvm::Error::success();
 }
 
+/// 8.7, or the first version that knows the chip.
+static const char *getPtxVersion(Chip chip) {
+  if (chip == Chip::SM110)
+    return "+ptx90";
+  return chip == Chip::SM103 || chip == Chip::SM121 ? "+ptx88" : "+ptx87";
+}
+
+static void addDefaultTargets(ModuleOp module, Chip chip) {
+  Attribute target = NVVM::NVVMTargetAttr::get(
+      module.getContext(), /*optLevel=*/3, "nvptx64-nvidia-cuda", nameOf(chip),
+      getPtxVersion(chip));
+  module.walk<WalkOrder::PreOrder>([&](gpu::GPUModuleOp kernels) {
+    if (!kernels.getTargetsAttr())
+      kernels.setTargetsAttr(ArrayAttr::get(module.getContext(), target));
+    return WalkResult::skip();
+  });
+}
+
 namespace {
 struct CompileKernelsPass
     : impl::SparseGPUCompileKernelsPassBase<CompileKernelsPass> {
@@ -83,6 +102,7 @@ struct CompileKernelsPass
     ModuleOp module = getOperation();
     if (getLibdevice().empty() && module.walk(refuseLibdevice).wasInterrupted())
       return signalPassFailure();
+    addDefaultTargets(module, chip);
     auto link = [&](llvm::Module &kernels) {
       if (llvm::Error error = linkLibdevice(kernels)) {
         emitError(module.getLoc())

@@ -66,15 +66,17 @@ static LogicalResult allocate(Lowering &l, const RuntimeFunction &function,
 }
 
 static Value getAllocation(Lowering &l, Value memref) {
-  return MemRefDescriptor(l.lower(memref)).allocatedPtr(l.rewriter, l.loc);
+  return l.castPointer(
+      MemRefDescriptor(l.lower(memref)).allocatedPtr(l.rewriter, l.loc),
+      l.pointerType());
 }
 
 static LogicalResult lowerAlloc(gpu::AllocOp op, Lowering &l) {
   MemRefType type = op.getType();
   if (op.getHostShared() || !type.getLayout().isIdentity() ||
-      type.getMemorySpace())
+      (type.getMemorySpace() && !isInGlobalSpace(type)))
     return l.refuse("cannot allocate a buffer that is host_shared, or "
-                    "that has a layout or a memory space");
+                    "that has a layout or a memory space other than 1");
   return allocate(l, SGPU_FUNCTION(sgpuAlloc), type, op.getDynamicSizes());
 }
 

@@ -9,7 +9,4 @@ namespace mlir::sparse_gpu {
 /// Replaces the host's math ops that have no exact LLVM intrinsic.
 LogicalResult callMathLibrary(ModuleOp module);
 
-/// Spells out the host's transfers, masks and changes of a vector's shape.
-void simplifyVectors(ModuleOp module);
-
 } // namespace mlir::sparse_gpu

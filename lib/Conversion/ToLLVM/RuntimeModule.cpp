@@ -3,6 +3,7 @@
 #include "RuntimeModule.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -120,14 +121,32 @@ StringAttr RuntimeModule::getResidentSlot(SymbolRefAttr symbol) {
   return name;
 }
 
+/// The one that `#gpu.select_object` names, by default the first; or null.
+static gpu::ObjectAttr getSelectedObject(gpu::BinaryOp binary) {
+  auto selection = dyn_cast_if_present<gpu::SelectObjectAttr>(
+      binary.getOffloadingHandlerAttr());
+  Attribute wanted = selection ? selection.getTarget() : Attribute();
+  auto position = dyn_cast_if_present<IntegerAttr>(wanted);
+  for (auto [at, object] :
+       llvm::enumerate(binary.getObjects().getAsRange<gpu::ObjectAttr>()))
+    if (!wanted || wanted == object.getTarget() ||
+        (position && position.getValue() == at))
+      return object;
+  return nullptr;
+}
+
 FailureOr<SmallVector<RuntimeModule::Field>>
 RuntimeModule::getKernel(Operation *user, SymbolRefAttr kernel) {
   auto binary = cast_if_present<gpu::BinaryOp>(
       binaries.lookup(kernel.getRootReference()));
-  if (!binary || binary.getObjects().size() != 1)
+  if (!binary)
     return user->emitOpError()
            << "needs " << kernel
-           << " in a gpu.binary with one object; run --gpu-module-to-binary";
+           << " in a gpu.binary; run --gpu-module-to-binary";
+  if (gpu::ObjectAttr object = getSelectedObject(binary);
+      !object || !isa<NVVM::NVVMTargetAttr>(object.getTarget()))
+    return user->emitOpError() << "needs the gpu.binary of " << kernel
+                               << " to select an object with an #nvvm.target";
 
   return SmallVector<Field>{getString(kernel.getLeafReference()),
                             getString(getImage(kernel)),
@@ -136,7 +155,7 @@ RuntimeModule::getKernel(Operation *user, SymbolRefAttr kernel) {
 
 StringRef RuntimeModule::getImage(SymbolRefAttr kernel) const {
   auto binary = cast<gpu::BinaryOp>(binaries.lookup(kernel.getRootReference()));
-  return cast<gpu::ObjectAttr>(binary.getObjects()[0]).getObject();
+  return getSelectedObject(binary).getObject();
 }
 
 void RuntimeModule::markFallible(LLVM::CallOp call) {

@@ -59,9 +59,8 @@ MemRefParts Lowering::unpack(Value memref) {
   auto type = cast<MemRefType>(memref.getType());
   MemRefDescriptor descriptor(lower(memref));
   MemRefParts parts;
-  parts.data = descriptor.bufferPtr(rewriter, loc, converter, type);
-  if (parts.data.getType() != pointerType())
-    parts.data = create<LLVM::AddrSpaceCastOp>(pointerType(), parts.data);
+  parts.data = castPointer(descriptor.bufferPtr(rewriter, loc, converter, type),
+                           pointerType());
   for (auto [dim, size, stride] :
        llvm::enumerate(type.getShape(), type.getStridesAndOffset().first)) {
     parts.sizes.push_back(ShapedType::isStatic(size)
@@ -84,8 +83,9 @@ MemRefParts Lowering::unpackContiguous(Value memref, StringRef name) {
 Value Lowering::pack(MemRefType type, const MemRefParts &parts) {
   auto descriptor =
       MemRefDescriptor::poison(rewriter, loc, converter.convertType(type));
-  descriptor.setAllocatedPtr(rewriter, loc, parts.data);
-  descriptor.setAlignedPtr(rewriter, loc, parts.data);
+  Value data = castPointer(parts.data, descriptor.getElementPtrType());
+  descriptor.setAllocatedPtr(rewriter, loc, data);
+  descriptor.setAlignedPtr(rewriter, loc, data);
   descriptor.setConstantOffset(rewriter, loc, 0);
   for (auto [dim, size, stride] : llvm::enumerate(parts.sizes, parts.strides)) {
     descriptor.setSize(rewriter, loc, dim, size);

@@ -41,6 +41,12 @@ struct Lowering {
   Value addressOf(StringAttr global) {
     return create<LLVM::AddressOfOp>(pointerType(), global);
   }
+  /// The same address, in the address space of `type`.
+  Value castPointer(Value address, Type type) {
+    return address.getType() == type
+               ? address
+               : create<LLVM::AddrSpaceCastOp>(type, address);
+  }
   /// Room on the function's stack.
   Value allocate(Type type);
   /// The address of a copy of `value`; null if there is no value.

@@ -3,9 +3,11 @@
 #include "Analysis/Search.h"
 #include "HostMath.h"
 #include "RuntimePattern.h"
+#include "Vectors.h"
 
 #include "mlir/Conversion/ConvertToLLVM/ToLLVMInterface.h"
 #include "mlir/Conversion/ConvertToLLVM/ToLLVMPass.h"
+#include "mlir/Conversion/NVGPUToNVVM/NVGPUToNVVM.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "sparse-gpu/Conversion/Passes.h"
@@ -57,6 +59,7 @@ struct ToLLVMPass : impl::ConvertSparseGPUToLLVMPassBase<ToLLVMPass> {
         return LLVM::LLVMPointerType::get(context);
       return std::nullopt;
     });
+    nvgpu::populateCommonGPUTypeAndAttributeConversions(converter);
 
     ConversionTarget target(*context);
     target.addLegalDialect<LLVM::LLVMDialect>();

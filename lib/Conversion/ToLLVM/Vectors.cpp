@@ -1,7 +1,7 @@
-//===- HostVectors.cpp - Vector ops that LLVM has no form for -------------===//
+//===- Vectors.cpp - Vector ops that LLVM has no form for -----------------===//
 
+#include "Vectors.h"
 #include "Analysis/Search.h"
-#include "HostMath.h"
 
 #include "mlir/Dialect/Vector/Transforms/LoweringPatterns.h"
 #include "mlir/Dialect/Vector/Transforms/VectorRewritePatterns.h"
@@ -9,13 +9,13 @@
 
 using namespace mlir;
 
-void sparse_gpu::simplifyVectors(ModuleOp module) {
+void sparse_gpu::simplifyVectors(Operation *module) {
   SmallVector<Operation *> ops = findOps(module, [](Operation *op) {
     return isa_and_present<vector::VectorDialect>(op->getDialect());
   });
   if (ops.empty())
     return;
-  RewritePatternSet patterns(module.getContext());
+  RewritePatternSet patterns(module->getContext());
   vector::populateVectorBitCastLoweringPatterns(patterns);
   vector::populateVectorBroadcastLoweringPatterns(patterns);
   vector::populateVectorContractLoweringPatterns(
