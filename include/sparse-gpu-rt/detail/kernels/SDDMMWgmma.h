@@ -3,13 +3,13 @@
 #ifndef SPARSE_GPU_RT_DETAIL_KERNELS_SDDMMWGMMA_H
 #define SPARSE_GPU_RT_DETAIL_KERNELS_SDDMMWGMMA_H
 
-#include "sparse-gpu-rt/detail/kernels/CsrKernels.h"
+#include "sparse-gpu-rt/detail/kernels/WgmmaTiles.h"
 
 namespace sgpu {
 
 /// Runs over columns of tiles. A slice is the largest K, and `inFlight` counts
 /// a lane's entries.
-struct SDDMMWgmma {
+struct SDDMMWgmma : WgmmaTiles {
   static constexpr const char *id = "sddmm.wgmma";
   /// The rows of a tile and of a warp, and the bytes of each that one round
   /// multiplies.
@@ -27,16 +27,6 @@ struct SDDMMWgmma {
     std::string name() const {
       return "tiles_wgmma_k" + std::to_string(slice());
     }
-  };
-
-  template <typename T>
-  struct Arguments {
-    CsrArguments<T> csr;
-    BandArguments<T> bands;
-    /// Of the left operand, for boxes of a warp's rows in a round.
-    typename T::Map map;
-
-    auto members() { return std::tie(csr, bands, map); }
   };
 };
 

@@ -3,14 +3,14 @@
 #ifndef SPARSE_GPU_RT_DETAIL_KERNELS_SPMMWGMMA_H
 #define SPARSE_GPU_RT_DETAIL_KERNELS_SPMMWGMMA_H
 
-#include "sparse-gpu-rt/detail/kernels/CsrKernels.h"
+#include "sparse-gpu-rt/detail/kernels/WgmmaTiles.h"
 
 namespace sgpu {
 
 /// Runs over rows of tiles, which are 128 bytes wide. The second operand is not
 /// C but the slots of the runs, in f32 and one below the other, and the runtime
 /// joins them. `inFlight` counts a lane's entries.
-struct SpMMWgmma {
+struct SpMMWgmma : WgmmaTiles {
   static constexpr const char *id = "spmm.wgmma";
   static constexpr int tileBytes = 128;
 
@@ -25,16 +25,6 @@ struct SpMMWgmma {
       return "tiles_wgmma_" + std::to_string(height) + "x" +
              std::to_string(slice());
     }
-  };
-
-  template <typename T>
-  struct Arguments {
-    CsrArguments<T> csr;
-    BandArguments<T> bands;
-    /// Of B, for boxes of a tile's rows.
-    typename T::Map map;
-
-    auto members() { return std::tie(csr, bands, map); }
   };
 };
 

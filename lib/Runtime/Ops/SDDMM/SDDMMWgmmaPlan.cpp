@@ -1,19 +1,16 @@
 //===- SDDMMWgmmaPlan.cpp - Planning sddmm by wgmma -----------------------===//
 
-#include "Runtime/Ops/Csr/KernelFamily.h"
+#include "Runtime/Ops/Csr/WgmmaFamily.h"
 #include "sparse-gpu-rt/detail/kernels/SDDMMWgmma.h"
 
 namespace sgpu::gpu {
 namespace {
-struct SDDMMWgmmaFamily final : KernelFamily<SDDMMWgmma> {
-  /// The share of its tiles that a matrix must fill.
-  static constexpr double leastFill = 0.01;
+struct SDDMMWgmmaFamily final : WgmmaFamily<SDDMMWgmma> {
 
   bool suits(const Shape &shape, const Problem &problem) const override {
     return problem.fitsTiles() && problem.n() <= shape.slice();
   }
-  /// In microseconds, if every tile has entries.
-  static double estimate(const Shape &shape, const Problem &problem) {
+  double estimate(const Shape &shape, const Problem &problem) const override {
     constexpr double start = 1.4, perEntry = 2.3e-6, perPanelByte = 2.4e-5;
     double rounds =
         std::ceil(static_cast<double>(problem.pieces()) / shape.lanes);
@@ -32,15 +29,6 @@ struct SDDMMWgmmaFamily final : KernelFamily<SDDMMWgmma> {
            step * steps / blocks +
            perEntry * static_cast<double>(problem.matrix.nnz);
   }
-  double cost(const Shape &shape, const Problem &problem) const override {
-    return problem.favourIfFaster(estimate(shape, problem));
-  }
-  bool isPromising(const Problem &problem) const override {
-    return problem.tilesMayWin();
-  }
-  Cuttings cuttings(const Shape &, const Problem &) const override {
-    return {{{0, false}, true}};
-  }
 
   SharedList analyse(const Shape &shape, const Analysis &on) const override {
     TileGrid grid = {SDDMMWgmma::height, shape.columns,     4,
@@ -51,9 +39,6 @@ struct SDDMMWgmmaFamily final : KernelFamily<SDDMMWgmma> {
         /*layers=*/1, shape.mostSteps(),
         /*emptyStep=*/shape.vectors * shape.columns / 16,
         on.problem.countTilesAt(leastFill, grid.height * grid.width));
-  }
-  Arguments arguments(const Work &work) const override {
-    return {{}, work.bands(), {}};
   }
   void complete(Arguments &arguments, const Shape &,
                 const ProductCall &call) const override {

@@ -1,6 +1,6 @@
 //===- SpMMWgmmaPlan.cpp - Planning spmm by wgmma -------------------------===//
 
-#include "Runtime/Ops/Csr/KernelFamily.h"
+#include "Runtime/Ops/Csr/WgmmaFamily.h"
 #include "SlotJoin.h"
 #include "sparse-gpu-rt/detail/kernels/SpMMWgmma.h"
 
@@ -30,9 +30,7 @@ private:
   int32_t height;
 };
 
-struct SpMMWgmmaFamily final : KernelFamily<SpMMWgmma> {
-  /// The share of its tiles that a matrix must fill.
-  static constexpr double leastFill = 0.01;
+struct SpMMWgmmaFamily final : WgmmaFamily<SpMMWgmma> {
   /// These keep the sums within their tolerance: the steps of one slot, and the
   /// columns, which bound the slots of a band.
   static constexpr int32_t mostSteps = 128, mostColumns = 1 << 20;
@@ -45,8 +43,7 @@ struct SpMMWgmmaFamily final : KernelFamily<SpMMWgmma> {
            matrix.rows * std::max(problem.n(), matrix.cols / 1024) <=
                mostResults;
   }
-  /// In microseconds, if every tile has entries.
-  static double estimate(const Shape &shape, const Problem &problem) {
+  double estimate(const Shape &shape, const Problem &problem) const override {
     bool isTall = shape.height > 64;
     double start =
         problem.isHalf() ? (isTall ? 6.4 : 4.8) : (isTall ? 7.1 : 5.5);
@@ -64,15 +61,6 @@ struct SpMMWgmmaFamily final : KernelFamily<SpMMWgmma> {
            perEntry * static_cast<double>(problem.matrix.nnz) * slices +
            perResult * std::max(results - cachedResults, 0.0);
   }
-  double cost(const Shape &shape, const Problem &problem) const override {
-    return problem.favourIfFaster(estimate(shape, problem));
-  }
-  bool isPromising(const Problem &problem) const override {
-    return problem.tilesMayWin();
-  }
-  Cuttings cuttings(const Shape &, const Problem &) const override {
-    return {{{0, false}, true}};
-  }
 
   SharedList analyse(const Shape &shape, const Analysis &on) const override {
     auto bytes = static_cast<int32_t>(bytesOf(on.problem.first.type));
@@ -85,9 +73,6 @@ struct SpMMWgmmaFamily final : KernelFamily<SpMMWgmma> {
         mostSteps,
         /*emptyStep=*/shape.height / 8,
         on.problem.countTilesAt(leastFill, grid.height * grid.width));
-  }
-  Arguments arguments(const Work &work) const override {
-    return {{}, work.bands(), {}};
   }
   void complete(Arguments &arguments, const Shape &shape,
                 const ProductCall &call) const override {
