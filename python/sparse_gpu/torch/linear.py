@@ -1,6 +1,6 @@
 """A linear layer with 2:4 weights, for inference."""
 
-import weakref
+import gc
 from collections.abc import Callable
 from typing import Any
 
@@ -34,9 +34,8 @@ class TwoFourLinear(nn.Module):
         super().__init__()
         self.out_features, self.in_features = linear.weight.shape
         self._prune, self._dtype = prune, _check_type(linear.weight.dtype)
-        # The handle over `packed`, and how often the weights have been replaced.
+        # The handle over `packed`.
         self._handle: Packed | None = None
-        self._generation = 0
         self._loans = Loans()
         self.register_buffer("packed", self._pack(linear.weight), persistent=False)
         self.register_buffer("bias", None if linear.bias is None else linear.bias.detach().clone())
@@ -49,15 +48,15 @@ class TwoFourLinear(nn.Module):
     @untraced
     def _lend(self, *, is_state: bool) -> Tensor:
         self._loans.settle()
-        self._loans.packed = weakref.ref(self.packed)
-        generation = self._generation
+        self._loans.lend_from(self.packed)
+        generation = self._loans.generation
 
         def store(dense: Tensor) -> None:
             nonlocal generation
-            if generation != self._generation:
+            if generation != self._loans.generation:
                 raise InputError("the layer's weights have changed since this `weight` was taken")
             self._store(dense, "weight")
-            generation = self._generation
+            generation = self._loans.generation
 
         with torch.inference_mode(False):
             dense = self._unpack()
@@ -67,10 +66,15 @@ class TwoFourLinear(nn.Module):
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "weight":
-            if isinstance(value, Weight) and value.is_of_another(self._loans):
-                raise InputError("two layers cannot share their weights; use weight.copy_")
+            is_foreign = isinstance(value, Weight) and value.is_of_another(self._loans)
+            if is_foreign or (isinstance(value, nn.Parameter) and _is_registered(value)):
+                raise InputError(
+                    "a packed layer and another cannot share their weights; use weight.copy_"
+                )
             self._loans.settle()
             self._store(value, name)
+            if type(value) is nn.Parameter:
+                self._lend(is_state=False).move_into(value)
         else:
             super().__setattr__(name, value)
 
@@ -131,10 +135,10 @@ class TwoFourLinear(nn.Module):
         if assign and (given.device, given.dtype) != (self.packed.device, self._dtype):
             dtype = _check_type(given.dtype)
             self.packed, self._dtype, self._handle = self._pack(given), dtype, None
-            self._loans.packed = weakref.ref(self.packed)
+            self._loans.lend_from(self.packed)
         elif not self.packed.is_meta:
             self._get_packed().copy_(self._pack(given.to(self.packed.device, self._dtype)))
-        self._generation += 1
+        self._loans.generation += 1
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> "TwoFourLinear":
         dtype = _check_type(fn(self.packed.new_empty(0, dtype=self._dtype)).dtype)
@@ -147,7 +151,8 @@ class TwoFourLinear(nn.Module):
         if self.packed.dtype != data.dtype:  # `type` casts even integers.
             self.packed = data.to(self.packed.device)
         if self.packed is not data:
-            self._handle, self._loans.packed = None, weakref.ref(self.packed)
+            self._handle = None
+            self._loans.lend_from(self.packed)
         return self
 
     def __getstate__(self) -> dict[str, Any]:
@@ -176,3 +181,13 @@ def _check_type(dtype: torch.dtype) -> torch.dtype:
     if dtype not in (torch.float16, torch.bfloat16):
         raise InputError(f"the layer must be float16 or bfloat16, not {dtype}")
     return dtype
+
+
+def _is_registered(parameter: Tensor) -> bool:
+    """Whether a module has it. Only the garbage collector knows that."""
+    tables = [it for it in gc.get_referrers(parameter) if isinstance(it, dict)]
+    return bool(tables) and any(
+        (it if type(it) is dict else getattr(it, "__dict__", {})).get("_parameters") is table
+        for it in gc.get_referrers(*tables)
+        for table in tables
+    )

@@ -5,6 +5,7 @@ stays where it is, as soon as anything takes a pointer through which it could wr
 """
 
 import contextlib
+import functools
 import operator
 import sys
 import weakref
@@ -105,8 +106,15 @@ class Loans:
         self.memories: dict[Loan, Callable[[], UntypedStorage | None]] = {}
         # Gives the layer's packed weights, even while torch.export has a fake in their place.
         self.packed: Callable[[], Tensor | None] = lambda: None
+        # How often they have been replaced. torch.export would undo a count in the layer itself.
+        self.generation = 0
         # A guard cannot raise an error, so it leaves the message here.
         self._refusal: str | None = None
+        _settle_before_replays()
+
+    def lend_from(self, packed: Tensor) -> None:
+        self.packed = weakref.ref(packed)
+        _LENDERS[packed.untyped_storage()._cdata] = self
 
     def __call__(self) -> bool:
         if self.memories and self._refusal is None:
@@ -146,3 +154,29 @@ class Loans:
                     self.memories.pop(loan, None)
                 if not torch.equal(dense.view(torch.int16), loan.recall().view(torch.int16)):
                     loan.hand_back(dense)
+
+
+# Those that may have a copy out, by the storage of their packed weights.
+_LENDERS = weakref.WeakValueDictionary[int, Loans]()
+
+
+def settle_for(packed: Tensor) -> None:
+    """A traced graph has a layer's packed weights, and never calls the layer."""
+    if _LENDERS and (loans := _LENDERS.get(packed.untyped_storage()._cdata)):
+        loans.settle()
+
+
+@functools.cache
+def _settle_before_replays() -> None:
+    """Nor does a CUDA graph, and PyTorch has no hook for its replays."""
+    replay = torch.cuda.CUDAGraph.replay
+
+    @functools.wraps(replay)
+    def settle_and_replay(graph: torch.cuda.CUDAGraph) -> None:
+        for key, loans in [*_LENDERS.items()] if _LENDERS else ():
+            loans.settle()
+            if not loans.memories:
+                _LENDERS.pop(key, None)
+        replay(graph)
+
+    torch.cuda.CUDAGraph.replay = settle_and_replay

@@ -13,6 +13,7 @@ from sparse_gpu._core.elements import widen
 from sparse_gpu._ops.dot import DOT, LINEAR
 from sparse_gpu._program.operation import run
 from sparse_gpu.libraries.pytorch import NUMPY_TYPES, PYTORCH, is_capturing
+from sparse_gpu.torch.loans import settle_for
 
 # For the memory of each tensor of bytes, the handles over it.
 _HANDLES = weakref.WeakKeyDictionary[object, dict[object, Packed]]()
@@ -43,6 +44,7 @@ def _find(data: Tensor, dtype: torch.dtype, rows: int, cols: int) -> Packed:
 def _linear(
     data: Tensor, dtype: torch.dtype, rows: int, cols: int, x: Tensor, bias: Tensor | None
 ) -> Tensor:
+    settle_for(data)
     return run(LINEAR, _find(data, dtype, rows, cols), x, bias, None)
 
 

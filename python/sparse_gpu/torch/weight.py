@@ -86,6 +86,14 @@ class Weight(Tensor):
         """Whether it is the `weight` of a layer whose copies are not these."""
         return self._is_root and self._link.loan.lender is not loans
 
+    def move_into(self, parameter: nn.Parameter) -> None:
+        """Makes a parameter this copy, so that whoever has it writes to the layer."""
+        parameter.requires_grad_(False)
+        if parameter.is_meta == self.is_meta:
+            parameter.data = self._plain()
+            parameter.__class__ = Weight
+            vars(parameter).update(vars(self), _is_param=True)
+
     def _hand_back(self) -> None:
         whole = self._link.whole
         # `set_`, `t_` and their like change which memory it stands for.

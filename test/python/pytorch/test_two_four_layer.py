@@ -46,13 +46,31 @@ def test_pruning_and_shapes(make, dtype, bias):
         check(layer, dense, shape)
 
 
-def test_two_layers_cannot_be_tied(make):
+def test_two_layers_cannot_be_tied(make, torch):
     (layer, dense), (other, _) = make(), make()
     with pytest.raises(InputError, match="cannot share their weights"):
         layer.weight = other.weight
+    embedding = torch.nn.Embedding.from_pretrained(-dense.weight)
+    with pytest.raises(InputError, match="cannot share their weights"):
+        layer.weight = embedding.weight
     layer.weight *= 2
     dense.weight *= 2
     check(layer, dense)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_an_assigned_parameter_goes_on_writing(make, torch, dtype):
+    layer, dense = make()
+    given = {"weight": torch.nn.Parameter(dense.weight.neg_().to("cpu", getattr(torch, dtype)) * 1)}
+    layer.weight = given["weight"]
+    check(layer, dense)
+    for it in (given["weight"], dense.weight):
+        it.data.mul_(2)
+        it[3].neg_()
+    check(layer, dense)
+    assert isinstance(given["weight"], torch.nn.Parameter)
+    memory = weakref.ref(given.pop("weight").untyped_storage())
+    assert memory() is None
 
 
 def test_loading_compiling_and_refusals(make, torch):
@@ -223,7 +241,7 @@ def test_a_pointer_that_is_kept_goes_on_writing(make, torch, compiles, prune):
 
 @pytest.mark.filterwarnings("ignore:`torch.jit.* is deprecated")
 @pytest.mark.parametrize("tracer", ["compile", "make_fx", "jit", "export", "strict export"])
-def test_a_raw_write_just_before_tracing(make, torch, tracer):
+def test_a_raw_write_before_and_after_tracing(make, torch, tracer):
     torch.compiler.reset()
     layer, dense = make()
     x, memory = dense.weight.new_tensor(integers(5, 32)), alias(torch, layer.weight)
@@ -232,6 +250,8 @@ def test_a_raw_write_just_before_tracing(make, torch, tracer):
         graph = torch.compile(layer, backend="aot_eager", fullgraph=True)
     else:
         graph = trace(torch, tracer, layer, x)
+    assert graph(x).equal(dense(x))
+    memory.copy_(dense.weight.mul_(2))
     assert graph(x).equal(dense(x))
 
 
@@ -259,7 +279,7 @@ def test_a_raw_write_that_cannot_reach_it_is_an_error(make, torch, compiles):
         model(x)
     assert model(x).equal(dense(x))
     old = by_dlpack(torch, layer.weight)
-    layer.weight = dense.weight.neg_()
+    layer.weight = dense.weight.neg_().data
     assert model(x).equal(dense(x))
     old.zero_()
     with pytest.raises(InputError, match="have changed since"):
@@ -347,6 +367,8 @@ def test_new_weights_reach_a_captured_layer(gpu, make, torch):
         lambda it: it.load_state_dict({name: -old for name, old in dense.state_dict().items()}),
         lambda it: it.weight.mul_(2),
         lambda it: it.cuda().half(),
+        lambda it: fill_storage(it.weight, it.weight.roll(1, 1)),
+        lambda it: by_dlpack(torch, it.weight).neg_(),
     ):
         change(layer), change(dense)
         graph.replay()
