@@ -7,7 +7,7 @@
 
 #include "Runtime/Ops/Attention/AttentionFamily.h"
 #include "Runtime/Ops/Csr/Layouts.h"
-#include "Runtime/Ops/Csr/ProductProblem.h"
+#include "Runtime/Ops/Csr/Padding.h"
 #include "Runtime/Ops/Dot/DotFamily.h"
 #include "Runtime/Ops/SDDMM/SDDMM.h"
 #include "Runtime/Ops/SpMM/SpMM.h"
@@ -118,7 +118,8 @@ private:
         denseOf(it, it.matrix.rows),
         it.type,
         false};
-    return namesOf(gpu::rank(spec.sparseResult   ? gpu::listSDDMMFamilies()
+    return namesOf(
+        gpu::rankWithPadding(spec.sparseResult   ? gpu::listSDDMMFamilies()
                              : spec.vectorResult ? gpu::listSpMVFamilies()
                                                  : gpu::listSpMMFamilies(),
                              problem));

@@ -3,6 +3,8 @@
 #include "Arrays.h"
 #include "Parallel.cuh"
 
+#include <numeric>
+
 using namespace sgpu;
 using namespace sgpu::gpu;
 
@@ -28,6 +30,16 @@ struct Copying {
   /// Of the columns of a tile, and the tiles side by side.
   int columnBits;
   uint32_t across;
+};
+
+/// Rows that only change their length, in words that divide both lengths.
+template <typename Word>
+struct Repacking {
+  Word *to;
+  const Word *from;
+  /// `pitch` is that of the source.
+  int64_t pitch;
+  uint32_t total, toLength, fromLength;
 };
 } // namespace
 
@@ -74,7 +86,61 @@ __launch_bounds__(threads) void copyTile(const Copying<Word> job) {
   });
 }
 
+/// A thread gathers 16 bytes of the target, whose rows have no gaps.
+template <typename Word>
+static __global__
+__launch_bounds__(threads) void repackRows(const Repacking<Word> job) {
+  constexpr int count = 16 / sizeof(Word);
+  uint32_t first = (blockIdx.x * threads + threadIdx.x) * count;
+  uint32_t row = first / job.toLength, col = first - row * job.toLength;
+  const Word *source = job.from + row * job.pitch;
+  struct alignas(16) {
+    Word words[count];
+  } held;
+  awaitPreviousKernel();
+#pragma unroll
+  for (int i = 0; i < count; ++i) {
+    held.words[i] =
+        first + i < job.total && col < job.fromLength ? source[col] : Word();
+    if (++col == job.toLength)
+      col = 0, source += job.pitch;
+  }
+  if (first + count <= job.total) {
+    reinterpret_cast<decltype(held) &>(job.to[first]) = held;
+    return;
+  }
+#pragma unroll
+  for (int i = 0; i < count; ++i)
+    if (first + i < job.total)
+      job.to[first + i] = held.words[i];
+}
+
+static void repack(CudaDevice &device, const Dense &to, const Dense &from) {
+  int64_t size = bytesOf(to.type);
+  int64_t bytes =
+      std::gcd(std::gcd(std::gcd(to.cols, from.cols), from.ld) * size,
+               std::max<int64_t>(alignmentOf(from.values), size));
+  withWord(bytes, [&](auto word) {
+    using Word = decltype(word);
+    auto inWords = [&](int64_t elements) {
+      return static_cast<uint32_t>(elements * size / bytes);
+    };
+    launchEarly<repackRows<Word>>(
+        device,
+        dim3((to.rows * to.cols * size - 1) / (int64_t(16) * threads) + 1),
+        threads, 0,
+        Repacking<Word>{static_cast<Word *>(to.values),
+                        static_cast<const Word *>(from.values),
+                        from.ld * size / bytes, inWords(to.rows * to.cols),
+                        inWords(to.cols), inWords(from.cols)});
+  });
+}
+
 void gpu::relayout(CudaDevice &device, const Dense &to, const Dense &from) {
+  if (to.rowMajor && from.rowMajor && to.ld == to.cols &&
+      alignmentOf(to.values) == 16 &&
+      to.rows * std::max(to.cols, from.cols) <= INT32_MAX)
+    return repack(device, to, from);
   int columnBits = std::min(bitsBelow(to.cols), 5);
   int64_t across = ((to.cols - 1) >> columnBits) + 1;
   int64_t down = ((to.rows - 1) >> (tileBits - columnBits)) + 1;

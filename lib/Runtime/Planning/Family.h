@@ -127,6 +127,17 @@ std::vector<Variant<Shape>> variantsOf(const SgpuStrategy &strategy) {
   return found;
 }
 
+/// Equal costs keep their order.
+template <typename Call>
+Candidates<Call> orderByCost(Candidates<Call> all) {
+  std::multimap<double, Candidate<Call>> ordered;
+  for (Candidate<Call> &candidate : std::exchange(all, {}))
+    ordered.emplace(candidate.cost, std::move(candidate));
+  for (auto &[cost, candidate] : ordered)
+    all.push_back(std::move(candidate));
+  return all;
+}
+
 /// The candidates that the strategy allows, the most likely winner first.
 template <typename Call, typename Problem>
 Candidates<Call> rank(const Families<Call, Problem> &families,
@@ -137,14 +148,13 @@ Candidates<Call> rank(const Families<Call, Problem> &families,
     if (strategy.backend == SGPU_BACKEND_AUTO ||
         strategy.backend == family->backend)
       family->offer(problem, all);
-  // Equal costs keep their order.
-  std::multimap<double, Candidate<Call>> ordered;
-  for (Candidate<Call> &candidate : std::exchange(all, {}))
-    if (!strategy.kernel || matchesKernel(candidate.name, strategy.kernel))
-      ordered.emplace(candidate.cost, std::move(candidate));
-  for (auto &[cost, candidate] : ordered)
-    all.push_back(std::move(candidate));
-  return all;
+  if (strategy.kernel)
+    all.erase(std::remove_if(all.begin(), all.end(),
+                             [&](const Candidate<Call> &it) {
+                               return !matchesKernel(it.name, strategy.kernel);
+                             }),
+              all.end());
+  return orderByCost(std::move(all));
 }
 
 } // namespace sgpu::gpu

@@ -26,6 +26,9 @@ public:
   /// Neither allocates nor waits.
   virtual void run(CudaDevice &device, const Call &call) = 0;
 
+  /// Whether the rows of its result may be cut short and lie anywhere.
+  virtual bool writesAnyRows() const { return false; }
+
   // For calls that bring a workspace, or ask for its size.
 
   virtual int64_t workspaceBytes() const { return 0; }

@@ -27,6 +27,16 @@ static bool asksForNarrowKernel(const SgpuStrategy &strategy) {
          hasNarrowKernel(strategy);
 }
 
+LayoutChoice gpu::choosePadding(const SgpuStrategy &strategy,
+                                const Dense &first, const Dense &second) {
+  int64_t n = first.cols, piece = countInPiece(first.type);
+  if ((n % piece != 0 && strategy.fused) || n < 2 || 2 * n < piece ||
+      asksForNarrowKernel(strategy))
+    return {};
+  return {!hasAlignedRows(first, piece), !hasAlignedRows(second, piece),
+          roundUp(n, piece)};
+}
+
 LayoutChoice gpu::chooseCopies(const ProductCall &call) {
   // Fewer multiplications take less time than the copies' launches.
   constexpr int64_t leastWork = 400'000;
@@ -45,34 +55,35 @@ LayoutChoice gpu::chooseCopies(const ProductCall &call) {
   auto isAcross = [&](const Dense &dense) {
     return dense.colStride() != 1 && isUsed(dense, usesAcross);
   };
-  // Wide loads need both operands aligned. A region would see the padding.
-  bool aligns =
-      (n % piece == 0 || !call.strategy.fused) && 2 * n >= piece &&
-      !asksForNarrowKernel(call.strategy) &&
+  // Wide loads need both operands aligned.
+  LayoutChoice padding = choosePadding(call.strategy, operands[0], operands[1]);
+  double uses =
+      hasNarrowKernel(call.strategy) ? usesOverNarrow : usesOverScalar;
+  if (padding.cols > 0 &&
       std::all_of(operands.begin(), operands.end(), [&](const Dense &it) {
-        return hasAlignedRows(it, piece) || isAcross(it) ||
-               isUsed(it, hasNarrowKernel(call.strategy) ? usesOverNarrow
-                                                         : usesOverScalar);
-      });
-  auto isCopied = [&](const Dense &dense) {
-    return aligns ? !hasAlignedRows(dense, piece) : isAcross(dense);
-  };
-  return {isCopied(operands[0]), isCopied(operands[1]),
-          aligns ? roundUp(n, piece) : n};
+        return hasAlignedRows(it, piece) || isAcross(it) || isUsed(it, uses);
+      }))
+    return padding;
+  return {isAcross(operands[0]), isAcross(operands[1]), n};
 }
 
-LayoutCopies::LayoutCopies(CudaDevice &device, const ProductCall &given)
+Dense gpu::layOutCopy(const Dense &dense, int64_t cols, void *memory) {
+  return {dense.type, memory, dense.rows,
+          cols,       true,   roundUp(cols, countInPiece(dense.type))};
+}
+
+LayoutCopies::LayoutCopies(CudaDevice &device, const ProductCall &given,
+                           LayoutChoice choice)
     : call(given), device(device), result(given.second) {
-  LayoutChoice choice = chooseCopies(call);
   auto copy = [&](const Dense &dense, Scratch &room, Scratch::Use use,
                   bool reads) {
-    int64_t ld = roundUp(choice.cols, countInPiece(dense.type));
-    room =
-        device.scratch(use, checkedSize(dense.rows, ld * bytesOf(dense.type)));
-    Dense aligned = {dense.type,  room.memory, dense.rows,
-                     choice.cols, true,        ld};
+    Dense aligned = layOutCopy(dense, choice.cols);
+    room = device.scratch(
+        use, checkedSize(dense.rows, aligned.ld * bytesOf(dense.type)));
+    aligned.values = room.memory;
     if (reads)
       relayout(device, aligned, dense);
+    call.hasCopies = true;
     return aligned;
   };
   if (choice.first)
@@ -82,10 +93,18 @@ LayoutCopies::LayoutCopies(CudaDevice &device, const ProductCall &given)
         copy(call.secondByRows(), second, Scratch::Second, /*reads=*/true)
             .transposed();
   else if (choice.second)
-    call.second = copy(result, second, Scratch::Second, call.readsOutput());
+    call.second = copy(result, second, Scratch::Second, /*reads=*/false);
 }
 
-void LayoutCopies::writeBack() {
-  if (second.memory && !call.isSampled())
+void LayoutCopies::run(Plan<ProductCall> &plan) {
+  bool isCopied = second.memory && !call.isSampled();
+  if (isCopied && result.colStride() == 1 && plan.writesAnyRows()) {
+    call.second = result;
+    isCopied = false;
+  }
+  if (isCopied && call.readsOutput())
+    relayout(device, call.second, result);
+  plan.run(device, call);
+  if (isCopied)
     relayout(device, result, call.second);
 }

@@ -21,12 +21,21 @@ struct LayoutChoice {
 /// A pure function of the call's sizes and layouts.
 LayoutChoice chooseCopies(const ProductCall &call);
 
+/// The copies that give contiguous rows their alignment. A region would see
+/// padding, so a fused product may get none.
+LayoutChoice choosePadding(const SgpuStrategy &strategy, const Dense &first,
+                           const Dense &second);
+
+/// The layout of a copy with so many columns.
+Dense layOutCopy(const Dense &dense, int64_t cols, void *memory = nullptr);
+
 /// Those copies, for the length of one call.
 class LayoutCopies {
 public:
-  LayoutCopies(CudaDevice &device, const ProductCall &given);
-  /// Brings a copy of the result to where it belongs.
-  void writeBack();
+  LayoutCopies(CudaDevice &device, const ProductCall &given,
+               LayoutChoice choice);
+  /// Runs a plan for `call`, and leaves the result where it belongs.
+  void run(Plan<ProductCall> &plan);
 
   /// The call on the copies.
   ProductCall call;

@@ -22,6 +22,8 @@ struct ProductCall {
   /// The two dense operands, in the order of A, B, C.
   Dense first, second;
   bool conjugateFirst;
+  /// Whether either is already a copy in scratch memory.
+  bool hasCopies;
   /// Where the dense operands start, if they are slices.
   int64_t firstColumn;
   Scalar alpha, beta;

@@ -1,6 +1,7 @@
 //===- ProductPlanning.cpp - Finding and running a product's plan ---------===//
 
 #include "Layouts.h"
+#include "Padding.h"
 #include "ProductPlan.h"
 #include "Runtime/CUDA/Cusparse.h"
 #include "Runtime/Planning/PlanCache.h"
@@ -13,7 +14,7 @@ static PlanKey getPlanKey(const ProductCall &call) {
   PlanKey key("product");
   key.add(call.strategy);
   key.add(call.product, call.conjugateFirst, alignmentOf(call.csr.values),
-          call.workspace.has_value());
+          call.workspace.has_value(), call.hasCopies);
   for (const Dense *dense : {&call.first, &call.second})
     key.add(dense->type, dense->rows, dense->cols, dense->rowMajor, dense->ld,
             alignmentOf(*dense));
@@ -66,8 +67,13 @@ choosePlan(CudaDevice &device, ProductCall call,
     problem.strategy.numVariants = 0;
   }
 
-  Selection<ProductCall> selection = {
-      nameOf(call.product), rank(families, problem), {}, {}, {}};
+  Selection<ProductCall> selection = {nameOf(call.product),
+                                      call.hasCopies
+                                          ? rank(families, problem)
+                                          : rankWithPadding(families, problem),
+                                      {},
+                                      {},
+                                      {}};
   auto isVariant = [](const auto &candidate) {
     return !candidate.family.empty();
   };
@@ -180,14 +186,13 @@ int64_t gpu::multiply(CudaDevice &device, const ProductCall &given,
       scale(device, given.output(), given.beta);
     return 0;
   }
-  LayoutCopies copies(device, given);
+  LayoutCopies copies(device, given, chooseCopies(given));
   ProductCall &call = copies.call;
   std::shared_ptr<ProductPlan> plan = findPlan(device, call, list, general);
   call.verdict = call.operand ? call.operand->verdict : nullptr;
   if (call.workspace && call.step != SGPU_STEP_BUFFER_SIZE)
     preprocess(device, call, *call.workspace, plan);
   if (call.step == SGPU_STEP_RUN)
-    plan->run(device, call);
-  copies.writeBack();
+    copies.run(*plan);
   return plan->workspaceBytes();
 }

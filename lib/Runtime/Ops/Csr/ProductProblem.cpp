@@ -11,21 +11,28 @@ double ProductProblem::libraryCost() const {
                                                             : generalCost / 2;
 }
 
-double ProductProblem::favourIfFaster(double time) const {
-  // In microseconds, for a matrix dense enough that the L1 cache helps.
+double ProductProblem::estimateGathering() const {
+  // These are for a matrix dense enough that the L1 cache helps.
   constexpr double perGatheredByte = 4.5e-7, perPanelByte = 2e-7;
   bool isShort = pieces() <= 8;
   double start = isHalf() && product == Product::SpMM ? 3.2
                  : isShort                            ? 1.7
                                                       : 2.5;
   double perByte = isHalf() || isShort ? 7.4e-8 : 5.2e-8;
+  // Idle lanes take as long as the others.
+  int64_t held = isShort ? pieces() : (pieces() + 15) / 16 * 16;
   // The panels of sddmm's tiles are read in order, and once.
-  double gathering =
-      start +
-      perByte * static_cast<double>(16 * pieces()) *
-          static_cast<double>(matrix.nnz) +
-      (product == Product::SDDMM ? perPanelByte : perGatheredByte) *
-          gatheredBytes();
+  return start +
+         perByte * static_cast<double>(16 * held) *
+             static_cast<double>(matrix.nnz) +
+         (product == Product::SDDMM ? perPanelByte : perGatheredByte) *
+             gatheredBytes();
+}
+
+double ProductProblem::favourIfFaster(double time) const {
+  constexpr double narrowLoads = 1.15;
+  double gathering = estimateGathering() * (copyTime > 0 ? narrowLoads : 1);
+  time += copyTime;
   // Below this time, launches decide, and the estimates are too coarse.
   constexpr double leastTime = 5;
   return time < gathering && gathering >= leastTime

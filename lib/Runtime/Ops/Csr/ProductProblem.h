@@ -24,6 +24,9 @@ struct ProductProblem {
   SgpuType output;
   bool inBlocks;
   bool conjugatesFirst = false;
+  /// The microseconds of the copies that these operands are, if the plan has to
+  /// make them.
+  double copyTime = 0;
 
   /// The columns of the dense operands; for sddmm, K.
   int64_t n() const { return first.cols; }
@@ -64,9 +67,15 @@ struct ProductProblem {
     int64_t columns = std::max<int64_t>(n(), 1);
     return distance(countSlices(shape, columns) * shape.slice(), columns);
   }
+  /// The microseconds of a kernel that gathers a dense row for each entry.
+  double estimateGathering() const;
+  bool reusePaysForCopies() const {
+    return copyTime <= (isHalf() ? 0.45 : 0.15) * estimateGathering();
+  }
   /// The cost of a variant that the statistics favour, or do not.
   double favourIf(bool condition, const Slicing &shape) const {
-    return (condition ? favoured : unfavoured) + waste(shape);
+    return (condition && reusePaysForCopies() ? favoured : unfavoured) +
+           waste(shape);
   }
   /// The cost of a variant that would take so many microseconds: the least, if
   /// gathering dense rows would take longer.

@@ -20,6 +20,8 @@ struct SlotJoining {
   const int2 *ranges;
   /// The rows of a slot, the pieces of a row, and the threads that share one.
   uint32_t height, pieces, sharers;
+  /// The columns of C, if its rows are not whole and aligned pieces; or else 0.
+  uint32_t raggedColumns;
 };
 } // namespace
 
@@ -81,7 +83,12 @@ static __global__ __launch_bounds__(threads) void joinKernel(
   const float *all = sums.elements;
   if (!isfinite(all[0] + all[1] + all[2] + all[3]))
     sums = recompute(job, row, piece * width);
-  storePiece(job.c, row, piece * width, sums);
+  if (job.raggedColumns == 0)
+    return storePiece(job.c, row, piece * width, sums);
+#pragma unroll
+  for (int i = 0; i < width; ++i)
+    if (uint32_t col = piece * width + i; col < job.raggedColumns)
+      job.c.store(row, col, sums.elements[i]);
 }
 
 void gpu::joinSlots(CudaDevice &device, const ProductCall &call,
@@ -91,6 +98,9 @@ void gpu::joinSlots(CudaDevice &device, const ProductCall &call,
   uint32_t sharers = 1;
   while (sharers < warpLanes && 8 * sharers < uint32_t(list.mostSlots))
     sharers *= 2;
+  bool isWhole =
+      call.second.cols == slots.cols && hasAlignedRows(call.second, width);
+  auto raggedColumns = static_cast<uint32_t>(isWhole ? 0 : call.second.cols);
   dim3 block(threads / sharers, sharers);
   dim3 grid((call.csr.rows * pieces - 1) / block.x + 1);
   auto launch = [&](auto in, auto out) {
@@ -107,7 +117,8 @@ void gpu::joinSlots(CudaDevice &device, const ProductCall &call,
                              list.slotRanges.get<int2>(),
                              static_cast<uint32_t>(height),
                              pieces,
-                             sharers});
+                             sharers,
+                             raggedColumns});
   };
   auto withInput = [&](auto in) {
     call.second.type == SGPU_F32 ? launch(in, float()) : launch(in, in);

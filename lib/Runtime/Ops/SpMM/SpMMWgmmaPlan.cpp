@@ -23,6 +23,7 @@ public:
     joinSlots(device, call, *list, inner.second, height);
   }
   int64_t bytes() const override { return kernel->bytes(); }
+  bool writesAnyRows() const override { return true; }
 
 private:
   std::unique_ptr<ProductPlan> kernel;
