@@ -50,6 +50,8 @@ class Adopted(State):
     @lazy
     def values(self) -> Values:  # type: ignore[override]
         direct, given = self.direct, self._given
+        if self.origin and self.origin[0] is not None:
+            self._library.tie_versions(given, self.origin[2])
         return Values(
             self._library, direct.dtype, (), given, given, direct.values, is_borrowed=True
         )

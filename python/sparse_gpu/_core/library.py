@@ -132,6 +132,9 @@ class Library(abc.ABC):
         indices. Where only `equal` can tell, the check fails."""
         return always
 
+    def tie_versions(self, values: Any, indices: Any) -> None:  # noqa: B027
+        """Lets a backward pass that has kept a sparse matrix's values see each write to that."""
+
     def equal(self, left: Any, right: Any) -> bool:
         """Compares indices of one shape and type."""
         return bool((left == right).all())

@@ -225,6 +225,7 @@ class OfMatrix(_Followed):
         state = self._follow(arrays, tuple(matrix.shape), "the matrix")
         self._seen, self._data = seen, data
         state.origin = matrix, arrays.outer, arrays.inner
+        library.tie_versions(data, arrays.inner)
         return state.bind(library.watch(matrix, arrays))
 
     def _locate(self, values: Any) -> object:

@@ -207,9 +207,11 @@ class _PyTorch(Library):
     def watch(self, matrix: Tensor, arrays: SparseArrays) -> Check:
         if matrix.is_inference() or not writes.start():
             return never
-        writes.count_for(arrays.values, arrays.inner)
         is_untouched = _watch_writes(matrix, arrays.outer, arrays.inner)
         return _watch_coo(matrix, is_untouched) if matrix.is_sparse else is_untouched
+
+    def tie_versions(self, values: Tensor, indices: Tensor) -> None:
+        writes.count_for(values, indices)
 
     def equal(self, left: Tensor, right: Tensor) -> bool:
         if not is_capturing(left):

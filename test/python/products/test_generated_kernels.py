@@ -230,16 +230,13 @@ def test_a_forced_family_refuses_what_it_cannot_take(device, product, family):
     problems = [
         Problem(product, device, untidy, 64),
         Problem(product, device, untidy.sorted_indices(), 64),
-        Problem(product, device, tidy, 64, ("column", "row")),
-        Problem(product, device, tidy, 64, ("unaligned", "row")),
-        Problem(product, device, tidy, 64, ("row", "unaligned")),
     ]
     if (product.op, family) == ("sddmm", "windows") and device.kind == "cuda":
         for k in (None, 264):
             with pytest.raises(CompileError, match="has no kernel"):
                 Problem(product.but(width=k), device, tidy, 64)
     elif product.op == "spmm":
-        problems.append(Problem(product, device, tidy, 63, ("padded", "padded")))
+        Problem(product, device, tidy, 63, ("padded", "padded")).check(family)
     for problem in problems:
         if device.kind == "host":
             problem.check(family)
@@ -247,7 +244,8 @@ def test_a_forced_family_refuses_what_it_cannot_take(device, product, family):
         with pytest.raises(DeviceError, match="does not suit"):
             problem.launch()
             pytest.fail(f"it ran: {problem.case}")
-    Problem(product, device, tidy, 64).check(family)
+    for layouts in ("row", "row"), ("column", "row"), ("unaligned", "row"), ("row", "unaligned"):
+        Problem(product, device, tidy, 64, layouts).check(family)
 
 
 @pytest.mark.parametrize("op", OPS)

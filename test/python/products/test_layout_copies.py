@@ -38,6 +38,30 @@ def test_types(gpu, types):
         check(generated("spmm", *types, width=47), gpu, None, layouts)
 
 
+@pytest.mark.parametrize("width", [13, 41, 100, 602])
+@pytest.mark.parametrize(
+    ("op", "element", "kernel"),
+    [
+        ("spmm", "f32", "windows"),
+        ("spmm", "bf16", "windows"),
+        ("spmm", "f16", "tiles"),
+        ("sddmm", "f16", "tiles_mma"),
+    ],
+)
+def test_a_plan_makes_the_copies_that_its_kernel_needs(gpu, op, element, kernel, width):
+    product = generated(op, element, element, kernel=kernel, width=width)
+    for layouts in ("row", "row"), ("unaligned", "padded"), ("column", "column"):
+        Problem(product, gpu, patterns.pruned(211, 307, 0.03), None, layouts).check_scalars(kernel)
+
+
+@pytest.mark.parametrize("types", [("f32", "f32"), ("f16", "f16"), ("bf16", "f32")], ids="-".join)
+def test_wgmma_writes_ragged_rows_where_they_are(hopper, types):
+    for width, layout in zip((41, 100, 602, 128), itertools.cycle(LAYOUTS), strict=False):
+        product = generated("spmm", *types, kernel="tiles_wgmma", width=width)
+        for layouts in (layout, "row"), ("row", "unaligned"), ("row", layout):
+            Problem(product, hopper, PATTERN, None, layouts).check_scalars("tiles_wgmma")
+
+
 @pytest.mark.parametrize("op", ["spmm", "sddmm"])
 def test_a_graph_has_copies_of_its_own(streamed, op):
     device, stream = streamed
