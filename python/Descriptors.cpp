@@ -33,6 +33,22 @@ static Sparse toTuple(const SgpuSparse &m) {
 }
 
 namespace {
+/// A matrix that has been taken over, which a Launcher takes as it is.
+struct Adoption {
+  /// A vector that starts with the inner indices and ends with the outer.
+  nb::object memory;
+  /// Python sets these: what keeps the values, and a Descriptor's `launchers`.
+  nb::object held, launchers;
+  Resource matrix;
+  SgpuSparse arrays;
+  /// On the stream that checks the indices.
+  Context context;
+
+  SgpuSpMat *get() const {
+    return static_cast<SgpuSpMat *>(matrix.object.get());
+  }
+};
+
 /// Takes over the CSR and CSC matrices of one library on one device.
 struct Adopter {
   /// The SgpuType of each DLPack code that it takes.
@@ -45,10 +61,8 @@ struct Adopter {
         valueTypes(std::move(valueTypes)) {}
 
   /// Describes a matrix on its values and a copy of its indices, and starts to
-  /// fill and check that. Gives the descriptor, its address and its fields; a
-  /// vector that starts with the inner indices and ends with the outer; and the
-  /// context on the stream. The result is None, and nothing has happened,
-  /// unless the arrays are plain vectors that fit together.
+  /// fill and check that. The result is None, and nothing has happened, unless
+  /// the arrays are plain vectors that fit together.
   nb::object adopt(int format, int64_t rows, int64_t cols, nb::handle outer,
                    nb::handle inner, nb::handle values) const {
     std::optional<ArrayView> offsets = readVector(outer),
@@ -87,9 +101,8 @@ struct Adopter {
           if (sgpuSpMatCreate(raw, &m, result) == SGPU_SUCCESS)
             sgpuSpMatCheck(raw, *result, offsets->data, indices->data, 0);
         });
-    uintptr_t address = addressOf(matrix.object.get());
-    return nb::make_tuple(std::move(matrix), address, toTuple(m), memory,
-                          std::move(onStream));
+    return nb::cast(Adoption{std::move(memory), nb::none(), nb::none(),
+                             std::move(matrix), m, std::move(onStream)});
   }
 
   /// Nothing, unless it is contiguous and in the device's memory.
@@ -116,6 +129,26 @@ struct Adopter {
 void sgpu::python::bindDescriptors(nb::module_ &module,
                                    nb::class_<Context> &context) {
   using Types = Adopter::Types;
+  nb::class_<Adoption>(module, "Adoption")
+      .def_ro("memory", &Adoption::memory)
+      .def_rw("held", &Adoption::held)
+      .def_rw("launchers", &Adoption::launchers)
+      .def_prop_ro("handle",
+                   [](const Adoption &self) { return addressOf(self.get()); })
+      .def_prop_ro("extents",
+                   [](const Adoption &self) {
+                     return std::tuple(self.arrays.rows, self.arrays.cols,
+                                       self.arrays.nnz);
+                   })
+      .def_prop_ro("types",
+                   [](const Adoption &self) {
+                     auto [format, index, height, width] = self.arrays.storage;
+                     return std::tuple<int, int, int64_t, int64_t, int>(
+                         format, index, height, width, self.arrays.valueType);
+                   })
+      .def("wait", [](const Adoption &self) {
+        self.context.call(sgpuSpMatCheck, self.get(), nullptr, nullptr, true);
+      });
   nb::class_<Adopter>(module, "Adopter")
       .def(nb::init<Context, nb::handle, int, nb::object, Types, Types>())
       .def("adopt", &Adopter::adopt);

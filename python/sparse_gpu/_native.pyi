@@ -47,6 +47,15 @@ class Context:
     def get_sparse(self, matrix: int, /) -> tuple[Any, ...]: ...
 
 # See Descriptors.cpp.
+class Adoption:
+    memory: Any
+    held: Any
+    launchers: dict[object, Launcher]
+    handle: int
+    extents: tuple[int, int, int]
+    types: tuple[int, ...]
+    def wait(self) -> None: ...
+
 class Adopter:
     def __init__(
         self,
@@ -60,7 +69,7 @@ class Adopter:
     ) -> None: ...
     def adopt(
         self, format: int, rows: int, cols: int, outer: object, inner: object, values: object, /
-    ) -> tuple[Resource, int, tuple[Any, ...], Any, Context] | None: ...
+    ) -> Adoption | None: ...
 
 class Program:
     def __init__(self, source: bytes, filename: bytes, entry: str, options: str, /) -> None: ...

@@ -42,6 +42,7 @@ public:
     {!light && n.mayHave(4),   {{8,    1,      n.piece, 4,       256,     3}}},
     {light && n.has(4, 8),     {{4,    2,      n.piece, 4,       threads, blocks}}},
     {light && n.mayHave(8),    {{8,    2,      n.piece, 4,       threads, blocks}}},
+    {n.bytes > 2 && n.has(8, 16), {{16, 1,     n.piece, 8,       256,     4}}},
     {light && many,            {{16,   2,      n.piece, 4,       threads, blocks}}},
     {n.bytes > 2 && n.has(16), {{32,   1,      n.piece, 8,       256,     4}}},
     {single && spec.n <= 8,    {{4,    1,      1,       8,       256,     4}}},

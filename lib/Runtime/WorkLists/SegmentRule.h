@@ -30,7 +30,7 @@ struct SegmentRule {
                  const Slicing &shape, int64_t passes) const {
     // A row of up to `nearlyWhole` segments is better not cut, and one wave has
     // room for items that are `fill` full.
-    constexpr double nearlyWhole = 1.5, fill = 0.93;
+    constexpr double nearlyWhole = 1.5, fill = 0.93, evenSkew = 4.5;
     constexpr int64_t longSegment = 64;
     double groups = static_cast<double>(gpu.multiprocessors) * shape.groups() *
                     shape.minBlocks /
@@ -43,8 +43,9 @@ struct SegmentRule {
 
     int64_t longest = matrix.structure.longestRow;
     double waves = load / fill / static_cast<double>(segment);
-    bool savesWave =
-        static_cast<double>(matrix.rows) <= groups && waves > 1 && waves <= 2;
+    bool savesWave = matrix.skew() < evenSkew &&
+                     static_cast<double>(matrix.rows) <= groups && waves > 1 &&
+                     waves <= 2;
     bool savesJoin =
         segment < joinEntries && longest > segment * shape.groups();
     if (joinEntries > 0 && (savesWave || savesJoin) &&

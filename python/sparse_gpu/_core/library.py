@@ -165,6 +165,10 @@ class Library(abc.ABC):
     def split(self, matrix: Any) -> SparseArrays:
         raise InputError(f"cannot borrow the arrays of a {self.name} matrix")
 
+    def split_plain(self, matrix: Any) -> SparseArrays | None:
+        """As `split`, for CSR or CSC whose arrays `are_plain`. Its values are yet to be held."""
+        return None
+
     def join(self, arrays: SparseArrays, shape: tuple[int, ...]) -> Any:
         raise InputError(f"{self.name} has no sparse matrices")
 

@@ -8,7 +8,7 @@ from sparse_gpu._core import tracing
 from sparse_gpu._core.adoption import Adopted, adopt
 from sparse_gpu._core.array import Array
 from sparse_gpu._core.descriptor import Descriptor, check_count
-from sparse_gpu._core.device import Device
+from sparse_gpu._core.device import Device, as_device
 from sparse_gpu._core.elements import DTYPES
 from sparse_gpu._core.errors import InputError
 from sparse_gpu._core.lazy import lazy
@@ -137,7 +137,7 @@ class _Followed(Source):
     """A matrix of another library. We borrow its values, but own a copy of its indices: plans
     depend on them, and no library tells of every write."""
 
-    _device: Device
+    device: Device
     # Whether reading it waits for the check of new indices.
     _validates: bool
 
@@ -153,7 +153,7 @@ class _Followed(Source):
 
     def _follow(self, arrays: SparseArrays, shape: tuple[int, ...], what: str) -> State:
         storage, *indices, given = arrays
-        device, libraries = self._device, [library_of(it, what) for it in indices]
+        device, libraries = self.device, [library_of(it, what) for it in indices]
         views = [
             it.borrow(array, device, what) for it, array in zip(libraries, indices, strict=True)
         ]
@@ -194,22 +194,32 @@ class OfMatrix(_Followed):
     _seen: Any = None
 
     def __init__(self, matrix: Any, library: Library, device: Device) -> None:
-        self._matrix, self._library, self._device = matrix, library, device
+        self._matrix, self._library, self.device = matrix, library, device
 
-    def start(self, arrays: SparseArrays, shape: tuple[int, ...]) -> None:
-        """The first `read`. The GPU is idle after the wait, so all that can comes before it."""
-        matrix, library = self._matrix, self._library
-        if (state := adopt(library, self._device, arrays, shape)) is None:
-            self.state = self.read(arrays)
-            return
-        _, outer, inner, values = arrays
-        self.state, self._data, self._seen = state, values, state.held
+    @staticmethod
+    def start(matrix: Any, library: Library, device: Device | str) -> "OfMatrix | None":
+        """The first `read` of a plain matrix. The GPU answers a while after the launch, so all
+        that can comes between that and the wait."""
+        if not (tracing.tracer.is_ordinary() and (plain := library.split_plain(matrix))):
+            return None
+        storage, outer, inner, values = plain
+        device = (
+            library.find_device(values, "the matrix") if device == "auto" else as_device(device)
+        )
+        if not (
+            found := adopt(library, device, storage.format, matrix.shape, outer, inner, values)
+        ):
+            return None
+        source, values = OfMatrix(matrix, library, device), library.hold(values)
+        state = Adopted(library, device, values, found)
+        source.state, source._data, source._seen = state, values, found.held
         state.origin = matrix, outer, inner
         if library.watch_follows_indices:
-            state.wait()
-        state.holds, state.is_ready = library.watch_values(values, library.watch(matrix, arrays))
+            found.wait()
+        state.holds, state.is_ready = library.watch_values(values, library.watch(matrix, plain))
         if not library.watch_follows_indices:
-            state.wait()
+            found.wait()
+        return source
 
     def read(self, arrays: SparseArrays | None = None) -> State:
         """`arrays` are the matrix's, if the caller has just split it."""
@@ -229,14 +239,14 @@ class OfMatrix(_Followed):
         return state.bind(library.watch(matrix, arrays))
 
     def _locate(self, values: Any) -> object:
-        return self._library.locate(values, self._device, "the matrix")
+        return self._library.locate(values, self.device, "the matrix")
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Source:
         state, library = self.now(), self._library
         data = self._data
         if id(data) in memo or library.records(data):
             return Revalued(state, copy.deepcopy(data, memo), None)
-        twin = OfMatrix(library.copy_sparse(self._matrix, memo), library, self._device)
+        twin = OfMatrix(library.copy_sparse(self._matrix, memo), library, self.device)
         twin._kept = self._kept
         memo[id(data)] = twin.now().values.given
         return twin
@@ -248,13 +258,16 @@ class OfArrays(_Followed):
     _validates = False
 
     def __init__(self, arrays: SparseArrays, shape: tuple[int, ...], device: Device) -> None:
-        self._arrays, self._shape, self._device = arrays, shape, device
+        self._arrays, self._shape, self.device = arrays, shape, device
 
     def start(self, library: Library) -> bool:
         """The first `read`, if all arrays are plain vectors of this library that fit together."""
-        if (state := adopt(library, self._device, self._arrays, self._shape)) is None:
-            return False
         _, outer, inner, values = self._arrays
+        if not (tracing.tracer.is_ordinary() and library.are_plain(outer, inner, values)):
+            return False
+        if not (found := adopt(library, self.device, "csr", self._shape, outer, inner, values)):
+            return False
+        state = Adopted(library, self.device, values, found)
         self.state, state.origin = state, (None, outer, inner)
         holds = _both(library.watch_indices(outer), library.watch_indices(inner))
         state.holds, state.is_ready = library.watch_values(values, holds)
@@ -268,7 +281,7 @@ class OfArrays(_Followed):
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Source:
         self.now()
-        twin = OfArrays(copy.deepcopy(self._arrays, memo), self._shape, self._device)
+        twin = OfArrays(copy.deepcopy(self._arrays, memo), self._shape, self.device)
         twin._kept = self._kept
         return twin
 

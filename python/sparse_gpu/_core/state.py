@@ -137,6 +137,8 @@ class State:
     is_bound = False
     # The descriptor that reads the values in place, if one can.
     direct: Descriptor
+    # The same matrix as a launcher takes it, once `is_ready`.
+    operand: Any
     # Whether this is still the matrix, and whether a product may then just run on `direct`.
     holds: Check
     is_ready: Check
@@ -171,6 +173,8 @@ class State:
             self.direct = root.with_values(values.array)
         if values.is_frozen:
             self.direct = self.direct.freeze()
+        if values.array is not None:
+            self.operand = self.direct
         return self
 
     @property

@@ -16,11 +16,13 @@ def asmatrix(matrix: Any, *, device: Device | str = "auto") -> Matrix:
     A SciPy matrix is copied to the device as CSR. One of PyTorch or CuPy is followed where it is.
     Either keeps its element and index types.
     """
+    library = find_library(matrix)
+    if library and (source := OfMatrix.start(matrix, library, device)):
+        return Matrix(source.device, source)
     if isinstance(matrix, Matrix):
         if device != "auto" and as_device(device) is not matrix.device:
             raise InputError(f"{matrix!r} has another Device; give asmatrix its export()")
         return matrix
-    library = find_library(matrix)
     if library is None or not library.is_sparse(matrix):
         raise InputError(
             f"expected a sparse SciPy, PyTorch or CuPy matrix, not a {type(matrix).__name__}"
@@ -33,6 +35,5 @@ def asmatrix(matrix: Any, *, device: Device | str = "auto") -> Matrix:
     is_auto = device == "auto"
     device = library.find_device(arrays.values, "the matrix") if is_auto else as_device(device)
     source = OfMatrix(matrix, library, device)
-    result = Matrix(device, source)
-    source.start(arrays, shape)
-    return result
+    source.state = source.read(arrays)
+    return Matrix(device, source)

@@ -11,9 +11,9 @@ from sparse_gpu._ops.spmm import SPMM, spmm
 
 def _matrix_times(a: Matrix, b: object) -> Any:
     if tracing.tracer.is_ordinary() and (state := a.source.state) is not None and state.is_ready():
-        direct = state.direct
+        operand = state.operand
         try:
-            if (result := direct.launchers[SPMM].call(direct, None, b, None)) is not None:
+            if (result := operand.launchers[SPMM].call(operand, None, b, None)) is not None:
                 return result
         except InputError:
             pass  # The long way mends the operand, or raises this again.

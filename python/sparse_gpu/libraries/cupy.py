@@ -91,6 +91,12 @@ class _CuPy(Library):
             raise InputError(f"a CuPy matrix must be csr, csc or coo, not {matrix.format}")
         return SparseArrays(Storage(matrix.format), *_ARRAYS[matrix.format](matrix))
 
+    def split_plain(self, matrix: Any) -> SparseArrays | None:
+        if getattr(matrix, "format", None) not in ("csr", "csc"):
+            return None
+        arrays = self.split(matrix)
+        return arrays if self.are_plain(*arrays[1:]) else None
+
     def join(self, arrays: SparseArrays, shape: tuple[int, ...]) -> Any:
         from cupyx.scipy import sparse
 

@@ -84,6 +84,12 @@ def _watch_coo(matrix: Tensor, is_untouched: Check) -> Check:
     )
 
 
+def _split_compressed(matrix: Tensor, layout: torch.layout, values: Tensor) -> SparseArrays:
+    if layout is sparse_csr:
+        return SparseArrays(CSR, matrix.crow_indices(), matrix.col_indices(), values)
+    return SparseArrays(_CSC, matrix.ccol_indices(), matrix.row_indices(), values)
+
+
 def _refuse_tracing() -> None:
     if tracing.tracer.is_recorded():
         raise InputError("a graph is being traced, and cannot hold this call; make it beforehand")
@@ -264,12 +270,8 @@ class _PyTorch(Library):
             raise InputError(f"the matrix has {matrix.dense_dim()} dense dimensions, not 0")
         # Tracers cannot take a view of a sparse tensor, so the values are detached.
         layout = matrix.layout
-        if layout is sparse_csr:
-            offsets, columns = matrix.crow_indices(), matrix.col_indices()
-            return SparseArrays(CSR, offsets, columns, matrix.values().detach())
-        if layout is sparse_csc:
-            offsets, rows = matrix.ccol_indices(), matrix.row_indices()
-            return SparseArrays(_CSC, offsets, rows, matrix.values().detach())
+        if layout is sparse_csr or layout is sparse_csc:
+            return _split_compressed(matrix, layout, matrix.values().detach())
         if layout is sparse_coo:
             rows, columns = matrix._indices()
             return SparseArrays(Storage("coo"), rows, columns, matrix._values().detach())
@@ -279,6 +281,15 @@ class _PyTorch(Library):
         storage = Storage("bsr", (values.shape[1], values.shape[2]))
         values = values.view(-1) if values.is_contiguous() else values
         return SparseArrays(storage, matrix.crow_indices(), matrix.col_indices(), values)
+
+    def split_plain(self, matrix: Tensor) -> SparseArrays | None:
+        layout = matrix.layout
+        if (layout is not sparse_csr and layout is not sparse_csc) or matrix.requires_grad:
+            return None
+        values = matrix.values()
+        if type(values) is not Tensor or values.is_neg() or values.is_conj():
+            return None
+        return _split_compressed(matrix, layout, values)
 
     def join(self, arrays: SparseArrays, shape: tuple[int, ...]) -> Tensor:
         storage, outer, inner, values = arrays

@@ -29,8 +29,9 @@ private:
 
 /// Where one of the two kernels is the fastest.
 struct Reach {
-  /// The work from which it wins, and its lead over the other.
-  int64_t leastWork;
+  /// The work from which it wins, on any rows and on those that `rows` has to
+  /// split; and its lead over the other.
+  int64_t leastWork, leastSplitWork;
   double lead;
   /// The most scores that it may compute for each entry: for dense rows of up
   /// to `wide` columns, and for longer ones.
@@ -47,6 +48,7 @@ struct TilesFamily final : ListFamily<Kernel, AttentionCall, AttentionProblem> {
   /// From this reuse in four rows, windows get as much with no padding.
   static constexpr double windowReuse = 2.5;
   static constexpr int64_t wide = 96;
+  static constexpr double splitRow = 256;
 
   constexpr explicit TilesFamily(Reach reach) noexcept : reach(reach) {}
 
@@ -60,7 +62,8 @@ struct TilesFamily final : ListFamily<Kernel, AttentionCall, AttentionProblem> {
   double cost(const Shape &, const Problem &problem) const override {
     const MatrixStatistics &pattern = problem.pattern;
     double mean = pattern.meanRow();
-    bool wins = problem.work() >= reach.leastWork &&
+    bool wins = problem.work() >= (mean < splitRow ? reach.leastWork
+                                                   : reach.leastSplitWork) &&
                 mean * static_cast<double>(problem.columns()) >= fillingRow &&
                 (mean / static_cast<double>(pattern.cols) >= denseShare ||
                  (pattern.reuse.of16 >= payingReuse &&
@@ -106,8 +109,9 @@ struct TilesFamily final : ListFamily<Kernel, AttentionCall, AttentionProblem> {
 } // namespace
 
 SGPU_DEFINE_LISTED(AttentionFamily, attentionMma,
-                   TilesFamily<AttentionMma>({400'000, 0, 10, 10}));
+                   TilesFamily<AttentionMma>({400'000, 400'000, 0, 10, 10}));
 SGPU_DEFINE_LISTED(AttentionFamily, attentionWgmma,
-                   TilesFamily<AttentionWgmma>({smallWork, 1, 10, 18}));
+                   TilesFamily<AttentionWgmma>({smallWork, 100'000, 1, 10,
+                                                18}));
 
 } // namespace sgpu::gpu

@@ -18,15 +18,28 @@ double ProductProblem::estimateGathering() const {
   double start = isHalf() && product == Product::SpMM ? 3.2
                  : isShort                            ? 1.7
                                                       : 2.5;
-  double perByte = isHalf() || isShort ? 7.4e-8 : 5.2e-8;
+  double perByte = isHalf() || pieces() <= 16 ? 7.4e-8 : 5.2e-8;
   // Idle lanes take as long as the others.
-  int64_t held = isShort ? pieces() : (pieces() + 15) / 16 * 16;
+  int64_t held = !isShort   ? (pieces() + 15) / 16 * 16
+                 : isHalf() ? (pieces() > 4 ? 8 : 6)
+                            : pieces();
+  // The blocks that share a row of spmm's have to meet.
+  constexpr double sharedRow = 200, joining = 1.5;
+  if (product == Product::SpMM && !isHalf() && matrix.meanRow() >= sharedRow)
+    start += joining;
   // The panels of sddmm's tiles are read in order, and once.
   return start +
          perByte * static_cast<double>(16 * held) *
              static_cast<double>(matrix.nnz) +
          (product == Product::SDDMM ? perPanelByte : perGatheredByte) *
              gatheredBytes();
+}
+
+bool ProductProblem::reusePaysForCopies() const {
+  // Windows take about `overhead / reuse` of the time of narrow rows.
+  double overhead = isHalf() ? 1.3 : 2.6;
+  return copyTime == 0 ||
+         copyTime < (1 - overhead / matrix.reuse.of4) * estimateGathering();
 }
 
 double ProductProblem::favourIfFaster(double time) const {

@@ -69,9 +69,7 @@ struct ProductProblem {
   }
   /// The microseconds of a kernel that gathers a dense row for each entry.
   double estimateGathering() const;
-  bool reusePaysForCopies() const {
-    return copyTime <= (isHalf() ? 0.45 : 0.15) * estimateGathering();
-  }
+  bool reusePaysForCopies() const;
   /// The cost of a variant that the statistics favour, or do not.
   double favourIf(bool condition, const Slicing &shape) const {
     return (condition && reusePaysForCopies() ? favoured : unfavoured) +

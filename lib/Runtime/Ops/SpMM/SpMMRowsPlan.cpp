@@ -10,7 +10,11 @@ struct SpMMRowsFamily final : KernelFamily<SpMMRows> {
   static constexpr int64_t narrow = 4, medium = 8, wide = 16;
   /// Rows this short on average leave a group of that many lanes idle.
   static constexpr double fewFor8Lanes = 4;
-  static constexpr double manyFor32Lanes = 20, manyFor8InFlight = 12;
+  static constexpr double manyFor32Lanes = 20, manyFor16Lanes = 12,
+                          manyFor8InFlight = 20;
+  /// So many rows fill the GPU, even in groups of 4 lanes.
+  static constexpr int64_t fillingRows = 32'000;
+  static constexpr double fewFor4Lanes = 6, fewHalvesFor4Lanes = 16;
   /// From this work, narrow slices keep the rows of B that hubs use in the
   /// cache.
   static constexpr int64_t hubWork = 900'000;
@@ -25,7 +29,15 @@ struct SpMMRowsFamily final : KernelFamily<SpMMRows> {
     if (shape.isPaired())
       return distance(shape.inFlight, mean < manyFor8InFlight ? 4 : 8) / 2;
     bool isShort = mean < fewFor8Lanes || problem.isTiny();
-    return 1 + distance(shape.lanes, isShort ? 8 : 16);
+    // A second slice reads the matrix again.
+    return static_cast<double>(countSlices(shape, problem.n())) +
+           distance(shape.lanes, isShort ? 8 : 16) / 2;
+  }
+
+  static bool takesFourLanes(const Problem &problem) {
+    return problem.matrix.rows >= fillingRows &&
+           problem.matrix.meanRow() <
+               (problem.isHalf() ? fewHalvesFor4Lanes : fewFor4Lanes);
   }
 
   /// The lanes for dense rows that could fill a warp.
@@ -51,12 +63,15 @@ struct SpMMRowsFamily final : KernelFamily<SpMMRows> {
     if (pieces <= narrow)
       lanes = 4, vectors = 1;
     else if (pieces <= medium)
-      lanes = problem.matrix.meanRow() < fewFor8Lanes ? 4 : 8,
-      vectors = 8 / lanes;
+      lanes = takesFourLanes(problem) ? 4 : 8, vectors = 8 / lanes;
+    else if (problem.isHalf() && pieces > wide)
+      lanes = problem.matrix.meanRow() >= manyFor16Lanes ? 16 : 8;
     else if (problem.isHalf())
       vectors = problem.isTiny() ? 1 : 2;
     else if (pieces > wide)
       lanes = countWideLanes(problem), vectors = lanes == 32 ? 1 : 2;
+    else if (countWideLanes(problem) == 32)
+      lanes = 16, vectors = 1;
     return distance(shape.lanes, lanes) + distance(shape.vectors, vectors) +
            2 * problem.waste(shape);
   }
@@ -66,7 +81,8 @@ struct SpMMRowsFamily final : KernelFamily<SpMMRows> {
   static bool staysInOrder(const Shape &shape, const Problem &problem,
                            int32_t segment) {
     const MatrixStatistics &matrix = problem.matrix;
-    if (shape.lanes >= 16 && problem.longestRow() <= evenRow &&
+    int32_t leastLanes = shape.narrowBytes && problem.isHalf() ? 32 : 16;
+    if (shape.lanes >= leastLanes && problem.longestRow() <= evenRow &&
         !problem.isSmall())
       return true;
     if (shape.lanes == 32 || matrix.meanRow() >= segment)
@@ -76,7 +92,8 @@ struct SpMMRowsFamily final : KernelFamily<SpMMRows> {
 
   Cuttings cuttings(const Shape &shape, const Problem &problem) const override {
     constexpr int64_t shortest = 8, longest = 1024;
-    SegmentRule rule = {/*scale=*/problem.isHalf() ? 3 : 3.6, /*growth=*/0.66,
+    SegmentRule rule = {/*scale=*/problem.isHalf() ? 2.35 : 3.6,
+                        /*growth=*/problem.isHalf() ? 0.75 : 0.66,
                         problem.isTiny() ? shortest
                                          : int64_t(2) * shape.inFlight,
                         std::min(longestChain(problem.first.type), longest),

@@ -9,7 +9,7 @@ namespace {
 struct SpMMTensorTilesFamily final : KernelFamily<SpMMTensorTiles> {
   /// Smaller operands leave most of a tile empty.
   static constexpr int64_t fillingRows = 256, fillingColumns = 1024,
-                           fillingPieces = 8;
+                           fillingPieces = 16;
   /// Its lead over windows, where both are favoured.
   static constexpr double lead = 20;
   /// The density and the width from which f32's three products pay.

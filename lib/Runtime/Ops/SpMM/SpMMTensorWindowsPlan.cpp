@@ -13,6 +13,10 @@ struct SpMMTensorWindowsFamily final : KernelFamily<SpMMTensorWindows> {
   static constexpr double promisingReuse = 1.5;
   /// Rows this long fill their steps, even if only a taller window has reuse.
   static constexpr double longRow = 64, tallReuse = 2.25;
+  /// The pieces of a dense row that fill a warp, and the reuse that pays for a
+  /// half-empty one.
+  static constexpr int64_t fillingPieces = 8;
+  static constexpr double reuseForFew = 2.5;
 
   bool suits(const Shape &, const Problem &problem) const override {
     return problem.isRegular() && problem.isAccurateOnTensorCores();
@@ -20,17 +24,21 @@ struct SpMMTensorWindowsFamily final : KernelFamily<SpMMTensorWindows> {
   double cost(const Shape &shape, const Problem &problem) const override {
     const MatrixStatistics &matrix = problem.matrix;
     bool shares =
-        matrix.reuse.of4 >= Problem::highReuse ||
-        (matrix.reuse.of16 >= tallReuse && matrix.meanRow() >= longRow);
+        matrix.reuse.of4 >= (2 * problem.pieces() > fillingPieces
+                                 ? Problem::highReuse
+                                 : reuseForFew) ||
+        (matrix.reuse.of16 >= tallReuse && matrix.meanRow() >= longRow &&
+         problem.pieces() > fillingPieces);
     return problem.favourIf(shares && matrix.rows >= fillingRows, shape);
   }
   bool isPromising(const Problem &problem) const override {
     return problem.matrix.reuse.of16 >= promisingReuse;
   }
-  Cuttings cuttings(const Shape &, const Problem &problem) const override {
-    if (problem.isBig())
+  Cuttings cuttings(const Shape &shape, const Problem &problem) const override {
+    if (problem.isBig() || countSlices(shape, problem.n()) > 1)
       return listSegments({64, true}, problem.longestRow(), /*shorter=*/32);
-    return listSegments({8, false}, problem.longestRow(), /*shorter=*/4,
+    Cutting usual = shape.vectors == 1 ? Cutting{4, true} : Cutting{8, false};
+    return listSegments(usual, problem.longestRow(), /*shorter=*/4,
                         /*longer=*/32);
   }
 

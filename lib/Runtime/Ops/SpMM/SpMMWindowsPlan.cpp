@@ -16,11 +16,16 @@ struct SpMMWindowsFamily final : KernelFamily<SpMMWindows> {
 
   /// A window's bookkeeping weighs more on short dense rows.
   static bool pays(const Problem &problem) {
-    constexpr int64_t fewPieces = 8;
-    constexpr double reuseForFew = 2.25;
-    return problem.pieces() <= fewPieces && !problem.isBig()
-               ? problem.matrix.reuse.of4 >= reuseForFew
-               : problem.matrix.favoursWindows();
+    constexpr int64_t lanes = 8;
+    constexpr double reuseForOneSlice = 2.25, reuseForManyWaves = 2,
+                     reuseForTwoSlices = 2.5;
+    double reuse = problem.matrix.reuse.of4;
+    if (problem.pieces() > 2 * lanes)
+      return problem.matrix.favoursWindows();
+    if (problem.pieces() > lanes)
+      return reuse >= reuseForTwoSlices;
+    return problem.pieces() > lanes / 2 &&
+           reuse >= (problem.isBig() ? reuseForManyWaves : reuseForOneSlice);
   }
   double cost(const Shape &shape, const Problem &problem) const override {
     int64_t best =

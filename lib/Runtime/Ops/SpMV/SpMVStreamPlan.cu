@@ -91,6 +91,8 @@ struct SpMVStreamFamily final : KernelFamily<SpMVStream> {
   static constexpr double evenness = 3;
   /// Rows this long on average have runs of their own, however uneven they are.
   static constexpr double longRow = 640;
+  /// Rows this short leave most lanes of `rows` idle.
+  static constexpr double shortRow = 2;
 
   bool suits(const Shape &shape, const Problem &problem) const override {
     return problem.matrix.nnz > 0 &&
@@ -99,7 +101,8 @@ struct SpMVStreamFamily final : KernelFamily<SpMVStream> {
   }
   double cost(const Shape &shape, const Problem &problem) const override {
     bool isEven = problem.matrix.skew() <= evenness ||
-                  problem.matrix.meanRow() >= longRow;
+                  problem.matrix.meanRow() >= longRow ||
+                  problem.matrix.meanRow() < shortRow;
     return (problem.matrix.nnz > (isEven ? evenWork : anyWork) ? favoured
                                                                : unfavoured) -
            shape.narrow;
