@@ -31,7 +31,10 @@ SIZES = {
     "gen-community": (2**13, 2**16),
     "gen-pruned": (1024, 2048),
 }
-OPS = ("spmm", "sddmm", "spmv", "attention")
+PRODUCTS = (
+    *(it for it in suite.PRODUCTS if it.op in ("spmm", "sddmm", "spmv", "attention")),
+    *(suite.Product("spmm", dtype, 64) for dtype in ("f32", "f16")),
+)
 
 
 def load_patterns(folder: Path) -> Iterator[tuple[str, Pattern]]:
@@ -66,7 +69,7 @@ def main(folder: Path) -> None:
         plain, tuned = (Ours(stream, "generated", tune=it) for it in (False, True))
         print(f"# {plain.device.name}")
         for name, pattern in load_patterns(folder):
-            for op, dtype, n, _ in (it for it in suite.PRODUCTS if it.op in OPS):
+            for op, dtype, n, _ in PRODUCTS:
                 assert n
                 found = STATISTICS.search(explain(plain, pattern, op, dtype, n))
                 assert found

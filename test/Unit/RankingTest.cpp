@@ -212,6 +212,16 @@ TEST_F(RankingTest, WgmmaTakesMatricesThatFillItsTiles) {
     }
 }
 
+TEST_F(RankingTest, RaggedRowsAreCopiedOnlyWhereReuseRepaysIt) {
+  gpu::MatrixStatistics
+      blocks = {14'000, 14'000, 600'000, {true, true, 70}, {3.1, 6.3}},
+      wide = {36, 90'000, 640'000, {true, true, 42'000}, {1.5, 2.7}};
+  EXPECT_THAT(choose({"spmm", SGPU_F16, 100, blocks}), StartsWith("windows"));
+  EXPECT_THAT(choose({"spmm", SGPU_F32, 602, wide}), StartsWith("tiles_wgmma"));
+  EXPECT_THAT(choose({"spmm", SGPU_F32, 602, mesh}), testing::HasSubstr("b8/"));
+  EXPECT_THAT(choose({"spmm", SGPU_F16, 41, graph}), testing::HasSubstr("p2/"));
+}
+
 TEST_F(RankingTest, SegmentsGrowWithTheWork) {
   auto segmentOf = [&](const Case &it) {
     std::string name = choose(it);

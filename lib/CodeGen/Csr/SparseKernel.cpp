@@ -128,11 +128,9 @@ SmallVector<Val> SparseKernel::loadSlice(Val condition, const Matrix &matrix,
 }
 
 void SparseKernel::storeSlice(Val condition, Val row, ArrayRef<Var> sums) {
-  int width = shape.isPaired() ? 1 : shape.width;
-  for (int i = 0; i < shape.vectors * shape.width; i += width) {
-    Val column = pieceColumn(blockColumn(), i / shape.width) + i % shape.width;
-    storeAt(condition, row, column, read(sums.slice(i, width)));
-  }
+  for (int v = 0; v < shape.vectors; ++v)
+    storeAt(condition, row, pieceColumn(blockColumn(), v),
+            read(sums.slice(size_t(v) * shape.width, shape.width)));
 }
 
 void SparseKernel::copyRows(Pointer to, const Matrix &matrix, int rows,

@@ -65,16 +65,35 @@ public:
 
   /// The whole warp calls this.
   void finish(ArrayRef<Var> sums) {
+    for (int v = 0; v < shape.vectors; ++v)
+      sums[2 * v + 1].set(sums[2 * v + 1] + takeFromNextWord(early, v, 1));
+  }
+
+  /// Stores the row of C that starts at `start` as aligned pairs, and the one
+  /// element that is left. The whole warp calls this too.
+  void store(ArrayRef<Var> sums, Pointer start,
+             function_ref<void(Val exists, Val column, ArrayRef<Val>)> put) {
+    Val shifts = isOdd(start, static_cast<int>(getByteSize(start.element)));
     for (int v = 0; v < shape.vectors; ++v) {
-      Val given = early[v];
-      if (v + 1 < shape.vectors)
-        given = select(equal(lane, 0), early[v + 1], given);
-      Val taken = k.shuffle(given, (lane + 1) % shape.lanes, shape.lanes);
-      sums[2 * v + 1].set(sums[2 * v + 1] + taken);
+      Val word = lane + v * shape.lanes, next = takeFromNextWord(sums, v, 2);
+      Val even = sums[size_t(2) * v], odd = sums[2 * v + 1];
+      put(word < lastWord, 2 * word + select(shifts, k.i32(1), 0),
+          {select(shifts, odd, even), select(shifts, next, odd)});
     }
+    Val end = sums[size_t(2) * (lastWord / shape.lanes)];
+    put(equal(lane, select(shifts, k.i32(0), lastWord % shape.lanes)),
+        select(shifts, k.i32(0), 2 * lastWord), select(shifts, sums[0], end));
   }
 
 private:
+  /// The first of the `each` numbers that the word after the lane's word `v`
+  /// has.
+  Val takeFromNextWord(ArrayRef<Var> numbers, size_t v, size_t each) {
+    Val given = numbers[each * v];
+    if (each * (v + 1) < numbers.size())
+      given = select(equal(lane, 0), numbers[each * (v + 1)], given);
+    return k.shuffle(given, (lane + 1) % shape.lanes, shape.lanes);
+  }
   /// The words at B's two ends may be only half in it.
   Val loadWord(Val exists, Pointer aligned, int v, Val row, bool careful) {
     Val word = lane + v * shape.lanes;
@@ -96,8 +115,8 @@ private:
   Val bitsOf(Pointer place) {
     return k.fold<LLVM::PtrToIntOp>(k.i64Type(), place);
   }
-  Val isOdd(Pointer place) {
-    return notEqual(bitsOf(place).to(k.i32Type()) & 2, 0);
+  Val isOdd(Pointer place, int elementBytes = 2) {
+    return notEqual(bitsOf(place).to(k.i32Type()) & elementBytes, 0);
   }
 
   KernelBuilder &k;

@@ -124,7 +124,12 @@ public:
     if (paired)
       paired->finish(sums);
     Val holds = joinItems(in.balance, item, sums);
-    storeSlice(holds, item.row, sums);
+    if (!paired)
+      return storeSlice(holds, item.row, sums);
+    paired->store(sums, at(csr.second, spec.output, item.row, i32(0)),
+                  [&](Val exists, Val column, ArrayRef<Val> some) {
+                    storeAt(holds & exists, item.row, column, some);
+                  });
   }
 
 private:

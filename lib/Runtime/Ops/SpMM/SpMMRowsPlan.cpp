@@ -11,7 +11,7 @@ struct SpMMRowsFamily final : KernelFamily<SpMMRows> {
   /// Rows this short on average leave a group of that many lanes idle.
   static constexpr double fewFor8Lanes = 4;
   static constexpr double manyFor32Lanes = 20, manyFor16Lanes = 12,
-                          manyFor8InFlight = 20;
+                          manyInManyWaves = 40, manyFor8InFlight = 20;
   /// So many rows fill the GPU, even in groups of 4 lanes.
   static constexpr int64_t fillingRows = 32'000;
   static constexpr double fewFor4Lanes = 6, fewHalvesFor4Lanes = 16;
@@ -64,13 +64,14 @@ struct SpMMRowsFamily final : KernelFamily<SpMMRows> {
       lanes = 4, vectors = 1;
     else if (pieces <= medium)
       lanes = takesFourLanes(problem) ? 4 : 8, vectors = 8 / lanes;
-    else if (problem.isHalf() && pieces > wide)
+    else if (problem.isHalf() && pieces % (2 * wide) == 0)
       lanes = problem.matrix.meanRow() >= manyFor16Lanes ? 16 : 8;
     else if (problem.isHalf())
       vectors = problem.isTiny() ? 1 : 2;
     else if (pieces > wide)
       lanes = countWideLanes(problem), vectors = lanes == 32 ? 1 : 2;
-    else if (countWideLanes(problem) == 32)
+    else if (problem.matrix.meanRow() >=
+             (problem.isBig() ? manyInManyWaves : manyFor16Lanes))
       lanes = 16, vectors = 1;
     return distance(shape.lanes, lanes) + distance(shape.vectors, vectors) +
            2 * problem.waste(shape);
