@@ -46,9 +46,10 @@ public:
     shape.narrowBytes = width * bytes;
     return shape;
   }
-  /// For 16-bit rows of odd length, which a group takes whole, in words.
-  sgpu::Slicing pair(int inFlight, int threads, int minBlocks) const {
-    int lanes = spec.n < 64 ? 8 : 16;
+  /// For 16-bit rows of odd length, which a group takes whole, in words. From
+  /// 64 elements, it has twice the `lanes`.
+  sgpu::Slicing pair(int lanes, int inFlight, int threads,
+                     int minBlocks) const {
     auto vectors =
         static_cast<int32_t>(std::max<int64_t>(spec.n, 1) / 2 / lanes + 1);
     sgpu::Slicing shape = {lanes, vectors, 2, inFlight, threads, minBlocks};

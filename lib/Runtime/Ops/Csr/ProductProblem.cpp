@@ -35,17 +35,26 @@ double ProductProblem::estimateGathering() const {
              gatheredBytes();
 }
 
+/// The share of that time which windows would take.
+static double getWindowShare(const ProductProblem &problem) {
+  constexpr double overhead = 2.3, overheadOnTensorCores = 1.3;
+  return (problem.isHalf() ? overheadOnTensorCores : overhead) /
+         problem.matrix.reuse.of4;
+}
+
 bool ProductProblem::reusePaysForCopies() const {
-  // Windows take about `overhead / reuse` of the time of narrow rows.
-  double overhead = isHalf() ? 1.3 : 2.6;
   return copyTime == 0 ||
-         copyTime < (1 - overhead / matrix.reuse.of4) * estimateGathering();
+         copyTime < (1 - getWindowShare(*this)) * estimateGathering();
 }
 
 double ProductProblem::favourIfFaster(double time) const {
   constexpr double narrowLoads = 1.15;
   double gathering = estimateGathering() * (copyTime > 0 ? narrowLoads : 1);
   time += copyTime;
+  // A tall matrix has enough windows to fill the GPU.
+  if (product == Product::SpMM && matrix.rows > 8 * matrix.cols &&
+      matrix.reuse.of4 >= highReuse)
+    gathering *= std::min(getWindowShare(*this), 1.0);
   // Below this time, launches decide, and the estimates are too coarse.
   constexpr double leastTime = 5;
   return time < gathering && gathering >= leastTime

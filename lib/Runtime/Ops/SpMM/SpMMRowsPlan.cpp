@@ -18,6 +18,7 @@ struct SpMMRowsFamily final : KernelFamily<SpMMRows> {
   /// From this work, narrow slices keep the rows of B that hubs use in the
   /// cache.
   static constexpr int64_t hubWork = 900'000;
+  static constexpr double manyDespiteHubs = 100;
   /// Up to these skews, rows are alike; and their items, if most rows are cut.
   static constexpr double alikeRows = 3, alikeItems = 4.5;
   /// Up to this length, rows are even enough for a warp of two groups.
@@ -27,7 +28,9 @@ struct SpMMRowsFamily final : KernelFamily<SpMMRows> {
   static double narrowMisfit(const Shape &shape, const Problem &problem) {
     double mean = problem.matrix.meanRow();
     if (shape.isPaired())
-      return distance(shape.inFlight, mean < manyFor8InFlight ? 4 : 8) / 2;
+      return (distance(shape.inFlight, mean < manyFor8InFlight ? 4 : 8) +
+              distance(shape.lanes, takesFourLanes(problem) ? 4 : 8)) /
+             4;
     bool isShort = mean < fewFor8Lanes || problem.isTiny();
     // A second slice reads the matrix again.
     return static_cast<double>(countSlices(shape, problem.n())) +
@@ -43,8 +46,8 @@ struct SpMMRowsFamily final : KernelFamily<SpMMRows> {
   /// The lanes for dense rows that could fill a warp.
   static int32_t countWideLanes(const Problem &problem) {
     const MatrixStatistics &matrix = problem.matrix;
-    if (matrix.meanRow() >= manyFor32Lanes &&
-        (matrix.nnz < hubWork || matrix.skew() < alikeItems))
+    bool hasHubs = matrix.nnz >= hubWork && matrix.skew() >= alikeItems;
+    if (matrix.meanRow() >= (hasHubs ? manyDespiteHubs : manyFor32Lanes))
       return 32;
     return matrix.meanRow() < fewFor8Lanes ||
                    (problem.isSmall() && !problem.isTiny())

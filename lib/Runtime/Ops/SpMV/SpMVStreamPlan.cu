@@ -93,6 +93,11 @@ struct SpMVStreamFamily final : KernelFamily<SpMVStream> {
   static constexpr double longRow = 640;
   /// Rows this short leave most lanes of `rows` idle.
   static constexpr double shortRow = 2;
+  /// Rows between these lengths leave much of each run empty.
+  static constexpr double shortOfARun = 200, halfARun = 1024;
+  /// So long a row, with this part of all entries, would be many blocks of
+  /// `rows`.
+  static constexpr int64_t leastHub = 10'000, hubShare = 10;
 
   bool suits(const Shape &shape, const Problem &problem) const override {
     return problem.matrix.nnz > 0 &&
@@ -103,8 +108,14 @@ struct SpMVStreamFamily final : KernelFamily<SpMVStream> {
     bool isEven = problem.matrix.skew() <= evenness ||
                   problem.matrix.meanRow() >= longRow ||
                   problem.matrix.meanRow() < shortRow;
-    return (problem.matrix.nnz > (isEven ? evenWork : anyWork) ? favoured
-                                                               : unfavoured) -
+    double mean = problem.matrix.meanRow();
+    bool underfills = problem.isBig() && mean >= shortOfARun && mean < halfARun;
+    bool isMostlyHubs = problem.longestRow() >
+                        std::max(problem.matrix.nnz / hubShare, leastHub);
+    return (!underfills && problem.matrix.nnz >
+                               (isEven || isMostlyHubs ? evenWork : anyWork)
+                ? favoured
+                : unfavoured) -
            shape.narrow;
   }
   Cuttings cuttings(const Shape &, const Problem &) const override {
