@@ -46,8 +46,7 @@ public:
     shape.narrowBytes = width * bytes;
     return shape;
   }
-  /// For 16-bit rows of odd length, which a group takes whole, in words. From
-  /// 64 elements, it has twice the `lanes`.
+  /// For 16-bit rows of odd length, which a group takes whole, in words.
   sgpu::Slicing pair(int lanes, int inFlight, int threads,
                      int minBlocks) const {
     auto vectors =

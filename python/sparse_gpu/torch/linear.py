@@ -49,34 +49,31 @@ class TwoFourLinear(nn.Module):
     def _lend(self, *, is_state: bool) -> Tensor:
         self._loans.settle()
         self._loans.lend_from(self.packed)
-        generation = self._loans.generation
 
         def store(dense: Tensor) -> None:
-            nonlocal generation
-            if generation != self._loans.generation:
+            if loan.generation != self._loans.generation:
                 raise InputError("the layer's weights have changed since this `weight` was taken")
-            self._store(dense, "weight")
-            generation = self._loans.generation
+            self._write(dense, "weight", loan)
 
         with torch.inference_mode(False):
             dense = self._unpack()
-        return Weight.wrap(
-            dense, Link(dense, Loan(self._loans, dense, self._unpack, store), is_state)
-        )
+        loan = Loan(self._loans, dense, self._unpack, store, is_state=is_state)
+        return Weight.wrap(dense, Link(dense, loan))
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "weight":
-            is_foreign = isinstance(value, Weight) and value.is_of_another(self._loans)
-            if is_foreign or (isinstance(value, nn.Parameter) and _is_registered(value)):
-                raise InputError(
-                    "a packed layer and another cannot share their weights; use weight.copy_"
-                )
+            self._refuse_tie(value)
             self._loans.settle()
             self._store(value, name)
             if type(value) is nn.Parameter:
                 self._lend(is_state=False).move_into(value)
         else:
             super().__setattr__(name, value)
+
+    def _refuse_tie(self, value: Any) -> None:
+        is_foreign = isinstance(value, Weight) and value.is_of_another(self._loans)
+        if is_foreign or (isinstance(value, nn.Parameter) and _is_registered(value)):
+            raise InputError("a packed layer and another cannot share their weights; use copy_")
 
     def forward(self, x: Tensor) -> Tensor:
         self._loans.settle()
@@ -108,6 +105,8 @@ class TwoFourLinear(nn.Module):
         return handle
 
     def _pack(self, dense: Tensor) -> Tensor:
+        if dense.is_meta:
+            return self._pack(torch.zeros_like(dense, device="cpu")).to("meta")
         weights = pack(dense.detach(), prune=self._prune)
         with torch.inference_mode(False):
             data = dense.new_empty(weights.nbytes, dtype=torch.int8).detach()
@@ -131,6 +130,8 @@ class TwoFourLinear(nn.Module):
             raise InputError(f"{what} must be a tensor, not a {type(given).__name__}")
         if given.shape != shape:
             raise InputError(f"{what} is {tuple(given.shape)}, not {shape}")
+        if given.is_meta and not (assign or self.packed.is_meta):
+            raise InputError(f"{what} is on the meta device, and so has no values to pack")
         self._loans.will_change(self._unpack, self._keep_weights)
         if assign and (given.device, given.dtype) != (self.packed.device, self._dtype):
             dtype = _check_type(given.dtype)
@@ -140,14 +141,27 @@ class TwoFourLinear(nn.Module):
             self._get_packed().copy_(self._pack(given.to(self.packed.device, self._dtype)))
         self._loans.generation += 1
 
+    def _write(self, given: Any, what: str, writer: Loan | None = None) -> None:
+        """As a write in place, which the other copies of `weight` show too."""
+        followers = self._loans.find_followers(writer)
+        self._store(given, what)
+        if writer:
+            writer.generation = self._loans.generation
+        for loan, dense in followers:
+            loan.catch_up(dense, self._unpack)
+
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> "TwoFourLinear":
         dtype = _check_type(fn(self.packed.new_empty(0, dtype=self._dtype)).dtype)
         self._loans.settle()
         self._loans.will_change(self._unpack, self._keep_weights)
         if dtype != self._dtype and not self.packed.is_meta:
             self._store(self._unpack().to(dtype), "weight", assign=True)
-        self._dtype, data = dtype, self.packed
+        self._dtype, data, before = dtype, self.packed, dict(self._buffers)
         super()._apply(fn, recurse)
+        for name, old in before.items():  # A graph may have them, as before `to_empty`.
+            if (new := self._buffers[name]) is not old and _is_alike(new, old):
+                old.data.copy_(new)
+                self._buffers[name] = old
         if self.packed.dtype != data.dtype:  # `type` casts even integers.
             self.packed = data.to(self.packed.device)
         if self.packed is not data:
@@ -165,6 +179,9 @@ class TwoFourLinear(nn.Module):
     def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
         destination[f"{prefix}weight"] = self._lend(is_state=True)
         super()._save_to_state_dict(destination, prefix, keep_vars)
+        if self.bias is not None and not keep_vars:
+            bias = destination[f"{prefix}bias"]
+            self._loans.biases[id(bias)] = bias
 
     def _load_from_state_dict(
         self, state: Any, prefix: str, metadata: Any, strict: bool, missing: list[str], *rest: Any
@@ -172,8 +189,16 @@ class TwoFourLinear(nn.Module):
         self._loans.settle()
         if (given := state.pop(name := f"{prefix}weight", None)) is None:
             missing.append(name)
+        elif metadata.get("assign_to_params_buffers", False):
+            self._refuse_tie(given)
+            self._store(given, name, assign=True)
+            if _is_alike(state.get(f"{prefix}bias"), self.bias):
+                # A graph gets the new bias with the weights, and a state dict keeps the old.
+                for old in [*self._loans.biases.values()]:
+                    old.data = old.clone()
+                metadata = {**metadata, "assign_to_params_buffers": False}
         else:
-            self._store(given, name, assign=metadata.get("assign_to_params_buffers", False))
+            self._write(given, name)
         super()._load_from_state_dict(state, prefix, metadata, strict, missing, *rest)
 
 
@@ -181,6 +206,16 @@ def _check_type(dtype: torch.dtype) -> torch.dtype:
     if dtype not in (torch.float16, torch.bfloat16):
         raise InputError(f"the layer must be float16 or bfloat16, not {dtype}")
     return dtype
+
+
+def _is_alike(new: Any, old: Any) -> bool:
+    """Whether one tensor can be written over the other."""
+    return (
+        isinstance(new, Tensor)
+        and isinstance(old, Tensor)
+        and not (is_fake(new) or is_fake(old))
+        and (new.shape, new.dtype, new.device) == (old.shape, old.dtype, old.device)
+    )
 
 
 def _is_registered(parameter: Tensor) -> bool:

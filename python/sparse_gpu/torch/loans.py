@@ -41,8 +41,16 @@ class Loan:
     """
 
     def __init__(
-        self, lender: "Loans", dense: Tensor, recall: Recall, store: Callable[[Tensor], None]
+        self,
+        lender: "Loans",
+        dense: Tensor,
+        recall: Recall,
+        store: Callable[[Tensor], None],
+        *,
+        is_state: bool,
     ) -> None:
+        # A state dict keeps its weights, and a parameter made of it is another module's own.
+        self.is_state, self.generation = is_state, lender.generation
         self.lender, self.recall, self._store = lender, recall, store
         self._shape, self._dtype = dense.shape, dense.dtype
         # Whether only the lender still has the copy.
@@ -59,6 +67,16 @@ class Loan:
             self.recall = dense.detach().clone().detach
         self._store(dense)
 
+    def catch_up(self, dense: Tensor, present: Recall) -> None:
+        was_sealed = is_sealed(dense)
+        dense.copy_(present())
+        if was_sealed:
+            seal(dense)
+        self.recall, self.generation = present, self.lender.generation
+
+    def is_as_lent(self, dense: Tensor) -> bool:
+        return torch.equal(dense.view(torch.int16), self.recall().view(torch.int16))
+
     def give_away(self, dense: Tensor) -> None:
         """Makes the copy an ordinary tensor, of which the layer knows nothing."""
         if self.lender.memories.pop(self, None):
@@ -67,11 +85,18 @@ class Loan:
             memory.__class__ = UntypedStorage
             unseal(dense)
 
-    def find_exposed(self, memory: UntypedStorage) -> Tensor | None:
-        """The copy, if it may have been written to."""
+    def view(self, memory: UntypedStorage | None) -> Tensor | None:
+        """The copy, if it is still there."""
+        if memory is None:
+            return None
         flat = torch.empty(0, dtype=self._dtype, device=memory.device).set_(memory)
         count = self._shape.numel()
-        return None if is_sealed(flat) or len(flat) < count else flat[:count].view(self._shape)
+        return None if len(flat) < count else flat[:count].view(self._shape)
+
+    def find_exposed(self, memory: UntypedStorage | None) -> Tensor | None:
+        """The same, if it may have been written to."""
+        dense = self.view(memory)
+        return None if dense is None or is_sealed(dense) else dense
 
     @untraced
     def take_back(self, memory: UntypedStorage) -> None:
@@ -108,6 +133,8 @@ class Loans:
         self.packed: Callable[[], Tensor | None] = lambda: None
         # How often they have been replaced. torch.export would undo a count in the layer itself.
         self.generation = 0
+        # The views of its bias that state dicts have.
+        self.biases = weakref.WeakValueDictionary[int, Tensor]()
         # A guard cannot raise an error, so it leaves the message here.
         self._refusal: str | None = None
         _settle_before_replays()
@@ -131,6 +158,16 @@ class Loans:
             for loan in alike:
                 loan.recall = recall
 
+    def find_followers(self, writer: Loan | None) -> list[tuple[Loan, Tensor]]:
+        """The other copies of the present `weight`, but for any with a write of its own."""
+        return [
+            (loan, dense)
+            for loan, find in [*self.memories.items()]
+            if loan is not writer and not loan.is_state and loan.generation == self.generation
+            if (dense := loan.view(find())) is not None
+            if is_sealed(dense) or loan.is_as_lent(dense)
+        ]
+
     def settle(self) -> None:
         """Packs each copy that has been written to."""
         if not self.are_settled:
@@ -145,14 +182,13 @@ class Loans:
     def _hand_back(self) -> None:
         with outside_the_graph() if tracing.tracer.is_recorded() else contextlib.nullcontext():
             for loan, find in [*self.memories.items()]:
-                memory = find()
-                dense = None if memory is None else loan.find_exposed(memory)
+                dense = loan.find_exposed(find())
                 # A capture cannot wait for the comparison.
                 if dense is None or is_capturing(dense):
                     continue
                 if loan.is_returned:
                     self.memories.pop(loan, None)
-                if not torch.equal(dense.view(torch.int16), loan.recall().view(torch.int16)):
+                if not loan.is_as_lent(dense):
                     loan.hand_back(dense)
 
 

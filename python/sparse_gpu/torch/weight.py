@@ -26,8 +26,6 @@ class Link:
 
     whole: Tensor
     loan: Loan
-    # If so, a parameter made of it is another module's own, as after `assign=True`.
-    is_state: bool = False
 
 
 class Weight(Tensor):
@@ -50,7 +48,7 @@ class Weight(Tensor):
                 place = view.untyped_storage(), *_place(view)
                 with torch._C.DisableTorchFunctionSubclass():
                     Tensor.set_(result, *place)
-        result._link, result._is_root = link, view is link.whole and not link.is_state
+        result._link, result._is_root = link, view is link.whole and not link.loan.is_state
         return result
 
     @classmethod
@@ -115,7 +113,7 @@ class Weight(Tensor):
 
     def __setattr__(self, name: str, value: Any) -> None:
         # nn.Parameter marks a subclass so.
-        if name == "_is_param" and self._link.is_state:
+        if name == "_is_param" and self._link.loan.is_state:
             self._link.loan.give_away(self._link.whole)
             del self._link, self._is_root
             name, value = "__class__", nn.Parameter

@@ -53,6 +53,8 @@ def test_two_layers_cannot_be_tied(make, torch):
     embedding = torch.nn.Embedding.from_pretrained(-dense.weight)
     with pytest.raises(InputError, match="cannot share their weights"):
         layer.weight = embedding.weight
+    with pytest.raises(InputError, match="cannot share their weights"):
+        layer.load_state_dict(dense.state_dict(keep_vars=True), assign=True)
     layer.weight *= 2
     dense.weight *= 2
     check(layer, dense)
@@ -326,6 +328,48 @@ def test_a_parameter_made_of_the_weight_shares_it(make, torch):
     check(layer, dense)
 
 
+def test_every_copy_of_the_weight_shows_a_write(make, torch):
+    layer, dense = make()
+    tied, kept = torch.nn.Parameter(layer.weight), by_dlpack(torch, layer.weight)
+    state, first = layer.state_dict(), dense.weight.clone()
+    for change in (
+        lambda it: it.weight.mul_(2),
+        lambda it: it.load_state_dict({name: -old for name, old in dense.state_dict().items()}),
+    ):
+        change(layer), change(dense)
+        assert tied.equal(dense.weight) and kept.equal(dense.weight)
+    kept.neg_(), dense.weight.neg_()
+    check(layer, dense)
+    assert tied.equal(dense.weight) and state["weight"].equal(first)
+
+
+@pytest.mark.filterwarnings("ignore:`torch.jit.* is deprecated")
+@pytest.mark.parametrize("tracer", ["jit", "export", "strict export"])
+def test_a_graph_gets_the_new_bias_with_the_new_weights(make, pytorch, torch, tracer):
+    layer, dense = make()
+    x = dense.weight.new_tensor(integers(5, 32))
+    graph = trace(torch, tracer, layer, x)
+    saved, first = layer.state_dict(), dense(x)
+    for empties in (False, True):
+        dense.weight.neg_(), dense.bias.add_(3)
+        if empties:
+            layer.to_empty(device=pytorch.place)
+        layer.load_state_dict(dense.state_dict(), assign=not empties)
+        assert graph(x).equal(dense(x))
+    layer.load_state_dict(saved)
+    assert layer(x).equal(first)
+
+
+def test_a_layer_that_starts_on_the_meta_device(make, pytorch, torch):
+    (layer, dense), blank = make(), torch.nn.Linear(32, 24, device="meta").half()
+    assigned, emptied = type(layer)(blank), type(layer)(blank).to_empty(device=pytorch.place)
+    assigned.load_state_dict(dense.state_dict(), assign=True)
+    emptied.load_state_dict(dense.state_dict())
+    check(assigned, dense), check(emptied, dense)
+    with pytest.raises(InputError, match="no values to pack"):
+        layer.weight = blank.weight.data
+
+
 def test_a_module_that_is_assigned_the_state_dict_has_a_copy(make, torch):
     (layer, dense), other = make(), torch.nn.Linear(32, 24)
     other.load_state_dict(layer.state_dict(), assign=True)
@@ -350,7 +394,7 @@ def test_a_write_that_cannot_reach_it_is_an_error(make, torch):
             export(layer.weight[1])
     torch.from_dlpack(layer.weight, copy=True).zero_()
     old = layer.weight
-    layer.load_state_dict(dense.state_dict())
+    layer.load_state_dict(dense.state_dict(), assign=True)
     with pytest.raises(InputError, match="have changed since"):
         old.neg_()
     check(layer, dense)
