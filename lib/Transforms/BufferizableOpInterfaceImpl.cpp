@@ -2,6 +2,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Bufferization/IR/BufferizableOpInterface.h"
+#include "mlir/Dialect/Bufferization/IR/DstBufferizableOpInterfaceImpl.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "sparse-gpu/IR/SparseGPU.h"
 #include "sparse-gpu/Transforms/Passes.h"
@@ -272,6 +273,36 @@ struct Bufferizable
       return bufferizer.bufferizeInto<Into>();
   }
 };
+
+/// For an op whose `Twin` changes the first of some contiguous memrefs.
+template <typename Op, typename Twin>
+struct InPlace
+    : DstBufferizableOpInterfaceExternalModel<InPlace<Op, Twin>, Op> {
+  LogicalResult bufferize(Operation *op, RewriterBase &rewriter,
+                          const BufferizationOptions &options,
+                          BufferizationState &state) const {
+    SmallVector<Value> operands = OpBufferizer(op, rewriter, options, state)
+                                      .getMemories(op->getOperands());
+    if (llvm::any_of(TypeRange(operands), llvm::IsaPred<TensorType>))
+      return failure();
+    Location loc = op->getLoc();
+    Value result = operands[0];
+    for (Value &array : operands)
+      if (auto type = dyn_cast<MemRefType>(array.getType());
+          type && !hasUnitStride(type)) {
+        Value copy = memref::AllocOp::create(
+            rewriter, loc, memref::getMixedSizes(rewriter, loc, array),
+            type.getElementType());
+        memref::CopyOp::create(rewriter, loc, array, copy);
+        array = copy;
+      }
+    Twin::create(rewriter, loc, TypeRange(), operands);
+    if (operands[0] != result)
+      memref::CopyOp::create(rewriter, loc, operands[0], result);
+    replaceOpWithBufferizedValues(rewriter, op, result);
+    return success();
+  }
+};
 } // namespace
 
 template <typename Op, typename Into = void>
@@ -291,6 +322,10 @@ void sparse_gpu::registerBufferizableOpInterfaceExternalModels(
     attach<PruneOp, PruneIntoOp>(context);
     attach<CompressOp, CompressIntoOp>(context);
     attach<DecompressOp, DecompressIntoOp>(context);
+    PrefixSumOp::attachInterface<InPlace<PrefixSumOp, PrefixSumInPlaceOp>>(
+        *context);
+    SortByKeyOp::attachInterface<InPlace<SortByKeyOp, SortByKeyInPlaceOp>>(
+        *context);
     context->loadDialect<arith::ArithDialect, memref::MemRefDialect>();
   });
 }

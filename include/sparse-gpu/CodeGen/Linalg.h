@@ -17,6 +17,9 @@ bool sumsFloats(linalg::LinalgOp op);
 /// Writes, before such an op, the loops that compute it on the host.
 void emitLoops(linalg::LinalgOp op);
 
+/// Whether those kernels can compute with a type.
+bool isKernelNumber(Type type);
+
 } // namespace mlir::sparse_gpu
 
 #endif // SPARSE_GPU_CODEGEN_LINALG_H

@@ -33,21 +33,22 @@ def ConvertLinalgToSparseGPUPass : Pass<"convert-linalg-to-sparse-gpu"> {
 }
 
 def ConvertSparseTensorsToLoopsPass : Pass<"convert-sparse-tensors-to-loops", "ModuleOp"> {
-  let summary = "Run what the importer has left as upstream's loops on the host";
+  let summary = "Run what the importer has left as steps over arrays, or as upstream's loops";
   let description = [{
-    Each sparse tensor that is left becomes its arrays, as dense tensors. Each op
-    on one becomes a call of a function that upstream's sparsifier has written,
-    with copies to the host and back. On `cuda`, an op that the importer has
-    declined gets a warning. See [the host's loops](../linalg.md#the-hosts-loops).
+    Each sparse tensor that is left becomes its arrays, as dense tensors. On `cuda`,
+    or with `fallback=error`, the common ops on one become
+    [dense steps](../linalg.md#any-sparse-tensor). Each other op becomes a call of a
+    function that upstream's sparsifier has written, with copies to the host and
+    back, and on `cuda` gets a warning. See [the host's loops](../linalg.md#the-hosts-loops).
   }];
   let options = [
     DeviceOption,
     Option<"fallback", "fallback", "::mlir::sparse_gpu::Fallback",
       "::mlir::sparse_gpu::Fallback::Warn",
-      "What a declined op gets: warn (the default), or error on either device",
+      "What an op that needs those loops gets: warn (the default), or error on either device",
       "::mlir::sparse_gpu::getFallbackValues()">,
     Option<"explain", "explain", "bool", "false",
-      "On the host device, give a remark for each declined op">];
+      "Give a remark for each declined op that gets no warning">];
   let dependentDialects = ["::mlir::affine::AffineDialect",
                            "::mlir::bufferization::BufferizationDialect",
                            "::mlir::memref::MemRefDialect",

@@ -3,6 +3,7 @@
 #ifndef SPARSE_GPU_IR_OPS_TD
 #define SPARSE_GPU_IR_OPS_TD
 
+include "sparse-gpu/IR/ArrayOps.td"
 include "sparse-gpu/IR/AttentionOps.td"
 include "sparse-gpu/IR/ConversionOps.td"
 include "sparse-gpu/IR/DenseOps.td"

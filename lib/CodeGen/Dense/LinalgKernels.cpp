@@ -420,6 +420,14 @@ SmallVector<gpu::LaunchOp> sparse_gpu::emitLaunches(linalg::LinalgOp op) {
   return Generator(op).emitLaunches();
 }
 
+bool sparse_gpu::isKernelNumber(Type type) {
+  if (auto complex = dyn_cast<ComplexType>(type))
+    type = complex.getElementType();
+  return isa<Float16Type, BFloat16Type, Float32Type, Float64Type, IndexType>(
+             type) ||
+         (type.isInteger() && type.getIntOrFloatBitWidth() <= 64);
+}
+
 bool sparse_gpu::sumsFloats(linalg::LinalgOp op) {
   return llvm::any_of(
              op.getDpsInitsMutable(),

@@ -20,14 +20,6 @@ namespace mlir::sparse_gpu {
 
 static constexpr StringLiteral subject = "a linalg op on the GPU";
 
-static bool isKernelNumber(Type type) {
-  if (auto complex = dyn_cast<ComplexType>(type))
-    type = complex.getElementType();
-  return isa<Float16Type, BFloat16Type, Float32Type, Float64Type, IndexType>(
-             type) ||
-         (type.isInteger() && type.getIntOrFloatBitWidth() <= 64);
-}
-
 static WalkResult checkInBody(Operation *op) {
   if (isa<linalg::IndexOp, linalg::YieldOp, memref::LoadOp, memref::DimOp,
           affine::AffineApplyOp, scf::IfOp, scf::ForOp, scf::WhileOp,

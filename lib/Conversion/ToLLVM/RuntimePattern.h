@@ -132,6 +132,7 @@ struct RuntimePatterns {
   RuntimeModule &runtime;
 };
 
+void addArrayPatterns(RuntimePatterns &patterns);
 void addAttentionPatterns(RuntimePatterns &patterns);
 void addDescriptorPatterns(RuntimePatterns &patterns);
 void addProductPatterns(RuntimePatterns &patterns);

@@ -72,6 +72,7 @@ struct ToLLVMPass : impl::ConvertSparseGPUToLLVMPassBase<ToLLVMPass> {
                                                           patterns);
     RuntimeModule runtime(module, device);
     RuntimePatterns ours = {patterns, converter, runtime};
+    addArrayPatterns(ours);
     addAttentionPatterns(ours);
     addDescriptorPatterns(ours);
     addProductPatterns(ours);

@@ -11,6 +11,7 @@
 
 #include "SparseArrays.h"
 
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Pass/PassManager.h"
 
 namespace mlir::sparse_gpu {
@@ -41,6 +42,8 @@ void reorderOperands(func::FuncOp function);
 /// Has `linalg` bodies use the number of a constant or filled input. Upstream
 /// divides a sparse tensor only by one that it knows is not zero.
 void foldUniformOperands(func::FuncOp function);
+/// The same for one op, which keeps its operands. Says whether it had any such.
+bool foldUniformOperands(linalg::GenericOp op);
 
 /// Upstream's passes, from sparse tensors to loops over memrefs.
 void addSparsifier(OpPassManager &passes);

@@ -29,6 +29,19 @@ static Value findNumber(OpBuilder &builder, Value operand) {
       operand.getLoc());
 }
 
+bool sparse_gpu::foldUniformOperands(linalg::GenericOp op) {
+  OpBuilder builder(op);
+  bool folded = false;
+  for (OpOperand *input : op.getDpsInputOperands())
+    if (Value number = isEncoded(input->get().getType())
+                           ? nullptr
+                           : findNumber(builder, input->get())) {
+      op.getMatchingBlockArgument(input).replaceAllUsesWith(number);
+      folded = true;
+    }
+  return folded;
+}
+
 void sparse_gpu::foldUniformOperands(func::FuncOp function) {
   for (Operation *op : findOps(function, llvm::IsaPred<linalg::LinalgOp>)) {
     if (isa<linalg::FillOp>(op) || !hasEncodedValue(op))
@@ -38,20 +51,11 @@ void sparse_gpu::foldUniformOperands(func::FuncOp function) {
     if (!loops)
       loops = linalg::generalizeNamedOp(rewriter, cast<linalg::LinalgOp>(op))
                   .value_or(nullptr);
-    if (!loops)
+    if (!loops || !foldUniformOperands(loops))
       continue;
     rewriter.setInsertionPoint(loops);
-    bool folded = false;
-    for (OpOperand *input : loops.getDpsInputOperands())
-      if (Value number = isEncoded(input->get().getType())
-                             ? nullptr
-                             : findNumber(rewriter, input->get())) {
-        loops.getMatchingBlockArgument(input).replaceAllUsesWith(number);
-        folded = true;
-      }
-    if (folded)
-      (void)linalg::deduplicateOperandsAndRemoveDeadResults(
-          rewriter, loops, /*removeOutputs=*/false);
+    (void)linalg::deduplicateOperandsAndRemoveDeadResults(
+        rewriter, loops, /*removeOutputs=*/false);
   }
 }
 

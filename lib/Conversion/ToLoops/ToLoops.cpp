@@ -2,6 +2,7 @@
 
 #include "HostFunctions.h"
 
+#include "Conversion/ToArrays/ToArrays.h"
 #include "IR/CaughtError.h"
 #include "Transforms/RequireShapes.h"
 
@@ -66,6 +67,19 @@ struct ToLoopsPass : impl::ConvertSparseTensorsToLoopsPassBase<ToLoopsPass> {
     lowerBufferOps(module);
   }
 
+  /// One thread is faster in upstream's loops than in our kernels' searches.
+  bool generate(Operation *op) {
+    Location loc = op->getLoc();
+    auto reason = op->getAttrOfType<StringAttr>(declinedAttrName);
+    if ((device == Device::Host && fallback != Fallback::Error) ||
+        !lowerToArrays(op))
+      return false;
+    if (explain && reason && generated.insert(loc).second)
+      emitRemark(loc, reason.getValue())
+          << "; it runs as steps over its arrays";
+    return true;
+  }
+
   LogicalResult report(ArrayRef<Operation *> ops) {
     bool refused = false;
     reasons.clear();
@@ -123,14 +137,16 @@ struct ToLoopsPass : impl::ConvertSparseTensorsToLoopsPassBase<ToLoopsPass> {
       if (hasEncodedValue(op))
         op.erase();
     });
+    generated.clear();
     lowerDescriptorCopies(module);
     for (Operation *op : findOpsLeft(module))
       if (auto loops = dyn_cast<linalg::LinalgOp>(op);
           loops && loops.hasDynamicShape())
         requireShapes(loops);
     SmallVector<Operation *> ops = findOpsLeft(module);
-    llvm::erase_if(
-        ops, [](Operation *op) { return answerQuery(op) || answerCast(op); });
+    llvm::erase_if(ops, [&](Operation *op) {
+      return answerQuery(op) || answerCast(op) || generate(op);
+    });
     if (failed(report(ops)))
       return failure();
     if (ops.empty())
@@ -165,6 +181,8 @@ struct ToLoopsPass : impl::ConvertSparseTensorsToLoopsPassBase<ToLoopsPass> {
 
   /// Why the importer has declined the op at each location.
   DenseMap<Location, Attribute> reasons;
+  /// Those that have had their remark.
+  DenseSet<Location> generated;
 };
 } // namespace
 } // namespace mlir::sparse_gpu

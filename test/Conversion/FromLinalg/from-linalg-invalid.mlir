@@ -1,9 +1,9 @@
-// Why each op has no kernel.
-// RUN: %{diagnose} %s --convert-linalg-to-sparse-gpu --convert-sparse-tensors-to-loops=fallback=error
+// Why no op of ours takes each of these. Some then run as steps over their arrays.
+// RUN: %{diagnose} %s --convert-linalg-to-sparse-gpu --convert-sparse-tensors-to-loops='fallback=error explain=true'
 
 #ell = #sparse_tensor.encoding<{map = (i, j) -> (i : compressed, j : dense)}>
 func.func @format(%a: tensor<8x8xf32, #ell>) -> tensor<8x8xf32> {
-  // expected-error @+1 {{the encoding must be CSR, CSC, COO, DCSR, DCSC, BSR, a batch of CSR, or 2:4}}
+  // expected-remark @+1 {{the encoding must be CSR, CSC, COO, DCSR, DCSC, BSR, a batch of CSR, or 2:4}}
   %r = sparse_tensor.convert %a : tensor<8x8xf32, #ell> to tensor<8x8xf32>
   return %r : tensor<8x8xf32>
 }
@@ -12,7 +12,7 @@ func.func @format(%a: tensor<8x8xf32, #ell>) -> tensor<8x8xf32> {
 
 #csr = #sparse_tensor.encoding<{map = (i, j) -> (i : dense, j : compressed)}>
 func.func @elements(%a: tensor<8x8xi1, #csr>) -> tensor<8x8xi1> {
-  // expected-error @+1 {{elements must be f16}}
+  // expected-remark @+1 {{elements must be f16}}
   %r = sparse_tensor.convert %a : tensor<8x8xi1, #csr> to tensor<8x8xi1>
   return %r : tensor<8x8xi1>
 }
@@ -57,7 +57,7 @@ func.func @zeros_would_count(%a: tensor<8x8xf32, #csr>, %y: tensor<8xf32>) -> te
 
 #csr = #sparse_tensor.encoding<{map = (i, j) -> (i : dense, j : compressed)}>
 func.func @total(%a: tensor<8x8xf32, #csr>, %y: tensor<f32>) -> tensor<f32> {
-  // expected-error @+1 {{it reduces 2 loops, but a product reduces one}}
+  // expected-remark @+1 {{it reduces 2 loops, but a product reduces one}}
   %r = linalg.reduce { arith.addf } ins(%a : tensor<8x8xf32, #csr>) outs(%y : tensor<f32>) dimensions = [0, 1]
   return %r : tensor<f32>
 }

@@ -14,7 +14,7 @@ ELEMENTS = {"f32": np.float32, "f64": np.float64, "i32": np.int32, "i64": np.int
 LOOPS = "ijklmn"
 
 
-def make_encoding(rng, shape):
+def make_encoding(rng, shape, gaps):
     order = rng.sample(LOOPS[: len(shape)], len(shape))
     style = rng.random()
     if style < 0.2 and len(shape) > 1:
@@ -25,7 +25,7 @@ def make_encoding(rng, shape):
         order = [f"{it} {how} 2" for how in ("floordiv", "mod") for it in order]
         kinds = ["dense", "compressed", "dense", "dense"]
     else:
-        kinds = rng.choices(["dense", "compressed", "loose_compressed"], [3, 5, 1], k=len(shape))
+        kinds = rng.choices(["dense", "compressed", "loose_compressed"], [3, 5, gaps], k=len(shape))
         kinds[-1] = rng.choice([kinds[-1], "compressed"])
     levels = ", ".join(f"{index} : {kind}" for index, kind in zip(order, kinds, strict=True))
     width = rng.choice([0, 0, 16, 32, 64])
@@ -46,7 +46,8 @@ class Tensor:
 class Writer:
     """Each method named `make_*` adds one op, if the values so far allow it."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, in_kernels):
+        self.in_kernels = in_kernels
         self.rng = random.Random(seed)
         self.element = self.rng.choice(list(ELEMENTS))
         self.suffix = self.element[0]
@@ -60,9 +61,8 @@ class Writer:
     def new(self, array, sparse=True):
         array = np.asarray(array, ELEMENTS[self.element])
         sparse = sparse and array.ndim
-        return Tensor(
-            next(self.names), array, make_encoding(self.rng, array.shape) if sparse else None
-        )
+        encoding = make_encoding(self.rng, array.shape, not self.in_kernels) if sparse else None
+        return Tensor(next(self.names), array, encoding)
 
     def write(self, result, text):
         self.lines.append(f"{result.name} = {text}")
@@ -166,7 +166,8 @@ class Writer:
     def make_contraction(self, x):
         loops, axis = LOOPS[: x.array.ndim], self.rng.randrange(x.array.ndim)
         extra = self.rng.choice(["", "n"])
-        y = self.argument([x.array.shape[axis], 3][: 1 + len(extra)], self.rng.random() < 0.5)
+        sparse = self.rng.random() < 0.5 and not (extra and self.in_kernels)
+        y = self.argument([x.array.shape[axis], 3][: 1 + len(extra)], sparse)
         spec = f"{loops},{loops[axis]}{extra}->{loops.replace(loops[axis], '')}{extra}"
         result = self.new(np.einsum(spec, x.array, y.array), sparse=False)
         body = "%t = arith.mul~ %a, %b : !E %r = arith.add~ %o, %t : !E"
@@ -236,18 +237,25 @@ class Writer:
         )
 
 
-def make_case(seed):
-    """The text of a program, its arguments and its results."""
-    writer = Writer(seed)
+def make_case(seed, in_kernels=False):
+    """The text of a program, its arguments and its results.
+
+    With `in_kernels`, no op needs the host's loops, and each sparse result is printed too.
+    """
+    writer = Writer(seed, in_kernels)
     rng = writer.rng
     shape = rng.choices([2, 3, 4, 6], k=rng.choice([1, 2, 2, 2, 3]))
     writer.values.append(writer.argument(shape))
-    makers = [getattr(writer, it) for it in dir(writer) if it.startswith("make_")]
+    left_out = ("make_collapse", "make_padding", "make_slice") if in_kernels else ()
+    names = (it for it in dir(writer) if it.startswith("make_") and it not in left_out)
+    makers = [getattr(writer, it) for it in names]
     results = []
     while len(results) < 4:
         if result := rng.choice(makers)(rng.choice(writer.values)):
             dense = writer.new(result.array, sparse=False)
             results.append(writer.convert(result, dense) if result.encoding else result)
+            if result.encoding and in_kernels:
+                writer.lines.append(f"sparse_tensor.print {result.name} : {writer.type(result)}")
             if result.encoding and abs(result.array).max() < 100:
                 writer.values.append(result)
     parameters = ", ".join(f"{it.name}: {writer.type(it)}" for it in writer.arguments)

@@ -134,6 +134,12 @@ def scratch(op, n):
     op.free_scratch(memref=op.alloc_scratch(dynamic_sizes=[n], memref_type=VALUES), onward=True)
 
 
+def arrays(op, memory, tensor, n):
+    op.prefix_sum_in_place(numbers=memory)
+    op.sort_by_key_in_place(numbers=memory, keys=memory, limit=n)
+    op.sort_by_key(numbers=op.prefix_sum(numbers=tensor), keys=tensor, limit=n)
+
+
 PARAMETERS = {
     sparse_descriptors: [index, INDICES, VALUES],
     dense_descriptors: [index, VALUES, ir.MemRefType(ANY, f32, (None, 1), None)],
@@ -142,6 +148,7 @@ PARAMETERS = {
     on_tensors: [ir.TensorType(ANY, f32), ir.TensorType(ANY, f16)],
     two_four: [ir.MemRefType(ANY, element) for element in (f16, f16, i16, f32)],
     scratch: [index],
+    arrays: [ir.MemRefType((None,), index), ir.TensorType((None,), index), index],
 }
 
 

@@ -28,7 +28,8 @@ MASKED_PRODUCT = """func.func @main(%a: !S, %mask: !D, %b: !D, %c: !D) -> (!S, !
   %rows = tensor.dim %a, %c0 : !S
   %cols = tensor.dim %a, %c1 : !S
   %empty = tensor.empty(%rows, %cols) : !S
-  %masked = linalg.mul ins(%a, %mask : !S, !D) outs(%empty : !S) -> !S
+  %whole = tensor.extract_slice %a[0, 0] [%rows, %cols] [1, 1] : !S to !S
+  %masked = linalg.mul ins(%whole, %mask : !S, !D) outs(%empty : !S) -> !S
   %r = linalg.matmul ins(%masked, %b : !S, !D) outs(%c : !D) -> !D
   return %masked, %r : !S, !D
 }"""
@@ -75,13 +76,13 @@ def test_leaving_the_gpu_warns_each_time(device):
     for _ in ("compiled", "cached"):
         with warnings.catch_warnings(record=True, action="always") as caught:
             build(MASKED_PRODUCT, device)
-        assert ["'linalg.mul'" in str(it.message) for it in caught] == [True] * (
+        assert ["'tensor.extract_slice'" in str(it.message) for it in caught] == [True] * (
             device.kind == "cuda"
         )
 
 
 def test_the_fallback_can_be_refused(device):
-    with pytest.raises(sparse_gpu.CompileError, match=r"'linalg\.mul' op"):
+    with pytest.raises(sparse_gpu.CompileError, match=r"'tensor\.extract_slice' op"):
         build(MASKED_PRODUCT, device, fallback="error")
     with pytest.raises(sparse_gpu.InputError, match="unknown fallback"):
         build(MASKED_PRODUCT, device, fallback="ignore")

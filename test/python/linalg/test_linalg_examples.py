@@ -11,9 +11,10 @@ SIZE = 300
 
 
 def load(examples, name, device):
-    return sparse_gpu.compile(
-        (examples / f"{name}.mlir").read_text(), device=device, fallback="error"
-    )
+    text = (examples / f"{name}.mlir").read_text()
+    program = sparse_gpu.compile(text, device=device, fallback="error")
+    assert "steps over its arrays" not in str(program.remarks)
+    return program
 
 
 def graph():

@@ -47,7 +47,9 @@ def generic(spec, ins, out, body, result="%r"):
 
 def run(device, parameters, result, body, *arguments):
     text = f"{TYPES} func.func @main({parameters}) -> {result} {{ {body}\n return %r : {result} }}"
-    value = sparse_gpu.compile(text, device=device, fallback="error")(*arguments)
+    program = sparse_gpu.compile(text, device=device, fallback="error")
+    assert "steps over its arrays" not in str(program.remarks)
+    value = program(*arguments)
     return value.toarray() if scipy.sparse.issparse(value) else value
 
 

@@ -77,6 +77,7 @@ def run(name, text, device, backend="auto", reference=None):
     arguments = [make_argument(random, spec, "complex" in name) for spec in specs]
     expected = (reference or usual)(*map(dense, arguments))
     program = sparse_gpu.compile(text, device=device, backend=backend, fallback="error")
+    assert "steps over its arrays" not in str(program.remarks)
     uploaded = program.upload(*arguments)
     results = [dense(result.download()) for result in program.launch(*uploaded)]
     for result, wanted in zip(results, expected if len(results) > 1 else [expected], strict=True):
