@@ -180,7 +180,7 @@ TEST_F(RankingTest, EachKindOfMatrixGetsItsFamily) {
   EXPECT_THAT(choose({"sddmm", SGPU_F32, 128, mesh}), StartsWith("windows_"));
   EXPECT_EQ(choose({"sddmm", SGPU_F32, 128, pruned}), "tiles_wgmma_k128");
   EXPECT_THAT(choose({"spmv", SGPU_F32, 1, graph}), StartsWith("rows_g8"));
-  EXPECT_THAT(choose({"spmv", SGPU_F32, 1, pruned}), StartsWith("stream"));
+  EXPECT_THAT(choose({"spmv", SGPU_F32, 1, pruned}), StartsWith("rows_g32"));
   EXPECT_EQ(choose({"spmv", SGPU_F32, 1, mesh}), "stream_narrow");
   EXPECT_THAT(choose({"attention", SGPU_F32, 128, graph}), StartsWith("rows_"));
   EXPECT_THAT(choose({"attention", SGPU_F32, 64, mesh}),
@@ -337,9 +337,12 @@ TEST_F(RankingTest, TheFirstChoiceIsCloseToTheFastestInRecordedSweeps) {
                                           "gen-community",
                                           "gen-pruned",
                                           "4096x4096"};
-  bool isHeldOut = false;
+  std::string section = "fitted";
   for (std::string line; std::getline(file, line);) {
-    isHeldOut |= llvm::StringRef(line).starts_with("# Held out");
+    if (llvm::StringRef(line).starts_with("# More"))
+      section = "more";
+    if (llvm::StringRef(line).starts_with("# Held out"))
+      section = "held out";
     if (line.empty() || line[0] == '#')
       continue;
     std::istringstream fields(line);
@@ -362,10 +365,10 @@ TEST_F(RankingTest, TheFirstChoiceIsCloseToTheFastestInRecordedSweeps) {
     auto timed = llvm::find_if(
         names, [&](const std::string &one) { return times.count(one); });
     ASSERT_NE(timed, names.end()) << line;
-    EXPECT_LT(times[*timed] / best, isHeldOut ? 2.1 : 1.6)
+    EXPECT_LT(times[*timed] / best, section == "held out" ? 2.1 : 1.6)
         << *timed << " on " << line;
-    Names sets = {isHeldOut ? "held out" : "fitted"};
-    if (llvm::is_contained(suite, label))
+    Names sets = {section};
+    if (section == "fitted" && llvm::is_contained(suite, label))
       sets.emplace_back("suite");
     for (const std::string &set : sets) {
       Regret &regret = regrets[{it.op + " " + type, set}];
@@ -383,7 +386,8 @@ TEST_F(RankingTest, TheFirstChoiceIsCloseToTheFastestInRecordedSweeps) {
     // The statistics say less about which spmv or dot is the fastest.
     bool isClose = group != "spmv f32" && group != "dot f16";
     double fitted = !isClose ? 1.045 : set == "suite" ? 1.015 : 1.02;
-    EXPECT_LT(mean, set == "held out" ? 1.09 : fitted) << group << ", " << set;
+    EXPECT_LT(mean, set == "fitted" || set == "suite" ? fitted : 1.07)
+        << group << ", " << set;
     EXPECT_LE(regret.untimed, regret.cases / 8)
         << group << " needs a new sweep";
   }

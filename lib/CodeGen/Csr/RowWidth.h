@@ -47,8 +47,8 @@ public:
     return shape;
   }
   /// For 16-bit rows of odd length, which a group takes whole, in words.
-  sgpu::Slicing pair(int lanes, int inFlight, int threads,
-                     int minBlocks) const {
+  sgpu::Slicing pair(int inFlight, int threads, int minBlocks) const {
+    int lanes = spec.n < 64 ? 8 : 16;
     auto vectors =
         static_cast<int32_t>(std::max<int64_t>(spec.n, 1) / 2 / lanes + 1);
     sgpu::Slicing shape = {lanes, vectors, 2, inFlight, threads, minBlocks};

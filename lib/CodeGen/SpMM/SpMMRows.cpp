@@ -34,7 +34,6 @@ public:
     bool paired =
         n.isRagged() && n.half && spec.n % 2 && spec.n < 128 && spec.isLinear();
     bool ragged = n.isRagged() && !paired, isLong = spec.n > 128;
-    int pairLanes = spec.n < 64 ? 8 : 16;
     // clang-format off
     return n.choose<Shape>(sharedBytes, {
     //                           lanes vectors width    inFlight threads  minBlocks
@@ -48,9 +47,8 @@ public:
     {n.bytes > 2 && n.has(16), {{32,   1,      n.piece, 8,       256,     4}}},
     {single && spec.n <= 8,    {{4,    1,      1,       8,       256,     4}}},
     {single && mayBeWide,      {{16,   2,      1,       4,       256,     4}}},
-    {paired && spec.n < 64,    {n.pair(4,         4, 128, 7)}},
-    {paired,                   {n.pair(pairLanes, 4, 256, 4)}},
-    {paired,                   {n.pair(pairLanes, 8, 128, 6)}},
+    {paired,                   {n.pair(4, 256, 4)}},
+    {paired,                   {n.pair(8, 128, 6)}},
     {n.isRagged() && !isLong,  {n.fit(8,  6,  4, 256, 4)}},
     {n.isRagged() && !isLong,  {n.fit(16, 6,  4, 256, spec.n <= 48 ? 5 : 4)}},
     {ragged && isLong,         {n.fit(32, 10, 4, 128, 6 - n.half)}}});

@@ -28,9 +28,7 @@ struct SpMMRowsFamily final : KernelFamily<SpMMRows> {
   static double narrowMisfit(const Shape &shape, const Problem &problem) {
     double mean = problem.matrix.meanRow();
     if (shape.isPaired())
-      return (distance(shape.inFlight, mean < manyFor8InFlight ? 4 : 8) +
-              distance(shape.lanes, takesFourLanes(problem) ? 4 : 8)) /
-             4;
+      return distance(shape.inFlight, mean < manyFor8InFlight ? 4 : 8) / 2;
     bool isShort = mean < fewFor8Lanes || problem.isTiny();
     // A second slice reads the matrix again.
     return static_cast<double>(countSlices(shape, problem.n())) +
