@@ -66,7 +66,8 @@ std::unique_ptr<Formula> Formula::parse(linalg::GenericOp op,
     int64_t count = 1;
     for (Value operand : inner.getOperands())
       count += nodes.lookup(operand.getDefiningOp());
-    if ((nodes[&inner] = count) > mostNodes)
+    nodes[&inner] = count;
+    if (count > mostNodes)
       return nullptr;
   }
 

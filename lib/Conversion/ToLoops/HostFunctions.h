@@ -45,6 +45,10 @@ void foldUniformOperands(func::FuncOp function);
 /// The same for one op, which keeps its operands. Says whether it had any such.
 bool foldUniformOperands(linalg::GenericOp op);
 
+/// Fills the dense output of a `sparse_tensor.reduce` with its identity.
+/// Upstream's loops would keep what it held, in some formats.
+void startFromIdentities(func::FuncOp function);
+
 /// Upstream's passes, from sparse tensors to loops over memrefs.
 void addSparsifier(OpPassManager &passes);
 

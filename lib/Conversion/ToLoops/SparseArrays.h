@@ -57,6 +57,12 @@ Value castArrays(ImplicitLocOpBuilder &builder, Value tensor, Type wanted);
 /// Replaces a conversion that is such a cast, and says whether it was one.
 bool answerCast(Operation *op);
 
+/// Upstream's map from blocked levels back to dimensions has those without
+/// blocks first, wherever they belong. This gives each encoding the right one.
+void mendInverseMaps(Operation *root);
+/// Has the call fail if an op's result would end in a part of a block.
+void requireWholeBlocks(Operation *op);
+
 /// Has functions, calls, loops and branches pass parts in place of tensors.
 void passParts(Operation *root);
 

@@ -59,6 +59,27 @@ void sparse_gpu::foldUniformOperands(func::FuncOp function) {
   }
 }
 
+void sparse_gpu::startFromIdentities(func::FuncOp function) {
+  function.walk([](sparse_tensor::ReduceOp reduce) {
+    auto op = dyn_cast<linalg::GenericOp>(reduce->getParentOp());
+    if (!op || op.getNumReductionLoops() == 0 || op->getNumResults() != 1 ||
+        isEncoded(op.getType(0)) ||
+        op.getBody()->getTerminator()->getOperand(0) != reduce)
+      return;
+    Value identity = reduce.getIdentity();
+    if (op.getRegion().isAncestor(identity.getParentRegion())) {
+      if (!matchPattern(identity, m_Constant()))
+        return;
+      identity.getDefiningOp()->moveBefore(op);
+    }
+    OpBuilder builder(op);
+    OpOperand *output = op.getDpsInitOperand(0);
+    output->set(
+        linalg::FillOp::create(builder, op.getLoc(), identity, output->get())
+            .getResult(0));
+  });
+}
+
 void sparse_gpu::addSparsifier(OpPassManager &passes) {
   OpPassManager &functions = passes.nest<func::FuncOp>();
   functions.addPass(createLinalgGeneralizeNamedOpsPass());

@@ -34,6 +34,23 @@ static void lowerBufferOps(ModuleOp module) {
                                     GreedyRewriteStrictness::ExistingOps));
 }
 
+/// Host code may have filled a program's own buffer, while a step reads the
+/// tensor on the GPU. Only a copy can be there.
+static void copyHostBuffer(bufferization::ToTensorOp op) {
+  Value buffer = op.getBuffer();
+  while (auto view = buffer.getDefiningOp<ViewLikeOpInterface>())
+    buffer = view.getViewSource();
+  auto type = dyn_cast<RankedTensorType>(op.getResult().getType());
+  if (!type || !isa_and_present<memref::AllocOp, memref::AllocaOp>(
+                   buffer.getDefiningOp()))
+    return;
+  OpBuilder builder(op.getContext());
+  builder.setInsertionPointAfter(op);
+  auto copy = bufferization::AllocTensorOp::create(builder, op.getLoc(), type,
+                                                   ValueRange(), op);
+  op.getResult().replaceAllUsesExcept(copy, copy);
+}
+
 static SmallVector<Operation *> findOpsLeft(ModuleOp module) {
   return llvm::filter_to_vector(findSparseWork(module), [](Operation *op) {
     return !isa<UnrealizedConversionCastOp>(op);
@@ -67,14 +84,16 @@ struct ToLoopsPass : impl::ConvertSparseTensorsToLoopsPassBase<ToLoopsPass> {
     lowerBufferOps(module);
   }
 
-  /// One thread is faster in upstream's loops than in our kernels' searches.
   bool generate(Operation *op) {
     Location loc = op->getLoc();
     auto reason = op->getAttrOfType<StringAttr>(declinedAttrName);
-    if ((device == Device::Host && fallback != Fallback::Error) ||
-        !lowerToArrays(op))
+    // One thread is faster in upstream's loops than in our kernels' searches.
+    // But those start a `reduce` anew in each trip of an outer reduced loop.
+    bool prefersLoops = device == Device::Host && fallback != Fallback::Error &&
+                        !findOp(op, llvm::IsaPred<sparse_tensor::ReduceOp>);
+    if (prefersLoops || !lowerToArrays(op))
       return false;
-    if (explain && reason && generated.insert(loc).second)
+    if (generated.insert(loc).second && explain && reason)
       emitRemark(loc, reason.getValue())
           << "; it runs as steps over its arrays";
     return true;
@@ -139,14 +158,19 @@ struct ToLoopsPass : impl::ConvertSparseTensorsToLoopsPassBase<ToLoopsPass> {
     });
     generated.clear();
     lowerDescriptorCopies(module);
-    for (Operation *op : findOpsLeft(module))
+    mendInverseMaps(module);
+    for (Operation *op : findOpsLeft(module)) {
+      requireWholeBlocks(op);
       if (auto loops = dyn_cast<linalg::LinalgOp>(op);
           loops && loops.hasDynamicShape())
         requireShapes(loops);
+    }
     SmallVector<Operation *> ops = findOpsLeft(module);
     llvm::erase_if(ops, [&](Operation *op) {
       return answerQuery(op) || answerCast(op) || generate(op);
     });
+    if (device == Device::CUDA && !generated.empty())
+      module.walk(copyHostBuffer);
     if (failed(report(ops)))
       return failure();
     if (ops.empty())
@@ -167,6 +191,7 @@ struct ToLoopsPass : impl::ConvertSparseTensorsToLoopsPassBase<ToLoopsPass> {
         return failure();
       checkInsertions(function->function);
       foldUniformOperands(function->function);
+      startFromIdentities(function->function);
       reorderOperands(function->function);
       moveEntries(function->function);
       functions.push_back(*function);
@@ -181,7 +206,7 @@ struct ToLoopsPass : impl::ConvertSparseTensorsToLoopsPassBase<ToLoopsPass> {
 
   /// Why the importer has declined the op at each location.
   DenseMap<Location, Attribute> reasons;
-  /// Those that have had their remark.
+  /// The locations of the ops that have become steps.
   DenseSet<Location> generated;
 };
 } // namespace

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers.checks import gpu_binaries
 from helpers.random_tensors import make_case
 
 import sparse_gpu
@@ -153,12 +154,6 @@ FORMS = {
         "csr dcsr -",
         "%t = arith.subf %a, %b : !E %r = arith.addf %o, %t : !E",
     ),
-    "largest of each row": (
-        "ij->i",
-        "dcsr vector",
-        "%t = math.absf %a : !E " + reduce_with("maximumf"),
-    ),
-    "least of all": ("ijk->", "csf -", "%t = arith.negf %a : !E " + reduce_with("minimumf")),
     "fibres": ("ijk,k->ij", "csf vector dcsr", PRODUCTS),
     "mttkrp": ("ijk,in,kn->jn", "csf - - -", TRIPLES),
     "masked product": ("ij,ik,kj->ij", "csr csr csc csr", TRIPLES),
@@ -224,6 +219,53 @@ def test_sizes_whose_product_no_number_holds(device):
     assert all("'sparse_tensor.assemble'" in str(it.message) for it in caught)
     got = program(np.array([0, 3]), places, np.array([1, 2, 3], np.float32))
     np.testing.assert_array_equal(got, [6, 4, 2])
+
+
+@pytest.mark.parametrize("fallback", ["warn", "error"])
+def test_blocks_of_rows_alone(device, fallback):
+    text = """!D = tensor<?x?xf32>
+    !B = tensor<?x?xf32, #sparse_tensor.encoding<{map = (i, j) ->
+      (i floordiv 2 : compressed, j : compressed, i mod 2 : dense)}>>
+    func.func @main(%d: !D) -> !D {
+      %b = sparse_tensor.convert %d : !D to !B
+      %r = sparse_tensor.convert %b : !B to !D
+      return %r : !D
+    }"""
+    program = sparse_gpu.compile(text, device=device, fallback=fallback)
+    a = np.float32(np.arange(24).reshape(4, 6) % 5)
+    np.testing.assert_array_equal(program(a), a)
+    with pytest.raises(sparse_gpu.Error, match="3 does not divide into blocks of 2"):
+        program(a[:3])
+
+
+@pytest.mark.parametrize("fallback", ["warn", "error"])
+@pytest.mark.parametrize("kept", "ijk")
+@pytest.mark.parametrize("result", ["-", "vector"])
+def test_a_reduce_starts_from_its_identity(device, fallback, kept, result):
+    body = "%t = math.absf %a : !E " + reduce_with("maxnumf")
+    text = write_generic(f"ijk->{kept}", f"coo3 {result}", body, SIZES, prints=False)
+    a, out = make_arguments(f"ijk->{kept}", SIZES, 0.01)
+    got = sparse_gpu.compile(text, entry="kernel", device=device, fallback=fallback)(a, out + 9)
+    axes = tuple(axis for axis, it in enumerate("ijk") if it != kept)
+    np.testing.assert_array_equal(got, abs(a).max(axes, initial=result == "-"))
+
+
+@pytest.mark.parametrize("allocation", ["alloc", "alloca"])
+def test_a_buffer_that_the_host_has_filled(device, allocation):
+    text = f"""!V = tensor<2xf32, #sparse_tensor.encoding<{{map = {LEVELS["vector"]}}}>>
+    func.func @main(%x: f32, %y: f32) -> index {{
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %m = memref.{allocation}() : memref<2xf32>
+      memref.store %x, %m[%c0] : memref<2xf32>
+      memref.store %y, %m[%c1] : memref<2xf32>
+      %d = bufferization.to_tensor %m restrict : memref<2xf32> to tensor<2xf32>
+      %v = sparse_tensor.convert %d : tensor<2xf32> to !V
+      %n = sparse_tensor.number_of_entries %v : !V
+      return %n : index
+    }}"""
+    assert gpu_binaries(text, "fallback=error", "assembly")
+    assert sparse_gpu.compile(text, device=device, fallback="error")(0, 3) == 1
 
 
 def test_a_scan_of_a_strided_slice(device):
