@@ -45,10 +45,10 @@ def generic(spec, ins, out, body, result="%r"):
       }} -> {types[-1]}\n"""
 
 
-def run(device, parameters, result, body, *arguments):
+def run(device, parameters, result, body, *arguments, in_steps=False):
     text = f"{TYPES} func.func @main({parameters}) -> {result} {{ {body}\n return %r : {result} }}"
     program = sparse_gpu.compile(text, device=device, fallback="error")
-    assert "steps over its arrays" not in str(program.remarks)
+    assert ("steps over its arrays" in str(program.remarks)) == in_steps
     value = program(*arguments)
     return value.toarray() if scipy.sparse.issparse(value) else value
 
@@ -62,11 +62,10 @@ def test_a_union_is_a_sum_but_an_intersection_is_not(device):
     def combine(*sides):
         body = binary("%new", "%s = arith.addf %p, %q : f32 sparse_tensor.yield %s : f32", *sides)
         op = generic("ij,ij->ij", ["%a: !S", "%b: !S"], "%a: !S", body)
-        return run(device, "%a: !S, %b: !S", "!S", op, sparse(X), sparse(Y))
+        return run(device, "%a: !S, %b: !S", "!S", op, sparse(X), sparse(Y), in_steps=not sides)
 
     assert np.array_equal(combine("left=identity right=identity"), X + Y)
-    with pytest.raises(CompileError, match="has no kernel"):
-        combine()
+    assert np.array_equal(combine(), (X + Y) * (X * Y != 0))
 
 
 def test_a_guard_covers_only_its_own_result(device):
@@ -211,8 +210,8 @@ def test_a_product_starts_from_its_identity(device, kinds):
             multiply(5.0)
 
 
-def test_a_reduce_is_only_the_step_of_a_reduction(device):
+def test_a_reduce_outside_a_reduction_only_combines(device):
     body = reduction("addf").replace("%old", "%y")
     op = generic("ij,ij->ij", ["%a: !S", "%a: !S"], "%a: !S", body)
-    with pytest.raises(CompileError, match="has no kernel"):
-        run(device, "%a: !S, %start: f32", "!S", op, sparse(X), 0)
+    got = run(device, "%a: !S, %start: f32", "!S", op, sparse(X), 5, in_steps=True)
+    assert np.array_equal(got, 2 * X)
