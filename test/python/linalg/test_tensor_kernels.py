@@ -14,9 +14,9 @@ import sparse_gpu
 CASES = max(24, int(os.environ.get("SPARSE_GPU_TEST_CASES", 0)))
 
 
-def run_both(text, arguments, device, host, capfd):
+def run_both(text, arguments, device, capfd):
     """Gives the results, once they and the printed arrays are those of upstream's loops."""
-    expected = sparse_gpu.compile(text, entry="kernel", device=host)(*arguments)
+    expected = sparse_gpu.compile(text, entry="kernel", device="cpu")(*arguments)
     printed = capfd.readouterr().out
     got = sparse_gpu.compile(text, entry="kernel", device=device, fallback="error")(*arguments)
     assert capfd.readouterr().out == printed, text
@@ -28,9 +28,9 @@ def run_both(text, arguments, device, host, capfd):
 
 
 @pytest.mark.parametrize("seed", range(CASES))
-def test_a_random_program(device, host, capfd, seed):
+def test_a_random_program(device, capfd, seed):
     text, arguments, expected = make_case(seed, in_kernels=True)
-    for got, wanted in zip(run_both(text, arguments, device, host, capfd), expected, strict=True):
+    for got, wanted in zip(run_both(text, arguments, device, capfd), expected, strict=True):
         np.testing.assert_array_equal(got, wanted, text)
 
 
@@ -164,10 +164,10 @@ SIZES = {"i": 7, "j": 37, "k": 5, "n": 3}
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_a_form(device, host, capfd, form):
+def test_a_form(device, capfd, form):
     text = write_generic(*FORMS[form], SIZES)
     for density in (0, 0.05, 0.4, 1):
-        run_both(text, make_arguments(FORMS[form][0], SIZES, density), device, host, capfd)
+        run_both(text, make_arguments(FORMS[form][0], SIZES, density), device, capfd)
 
 
 @pytest.mark.parametrize("element", ELEMENTS)
@@ -297,9 +297,9 @@ def test_scans_and_sorts(device):
 @pytest.mark.parametrize(
     "path", sorted((Path(__file__).parent / "general").iterdir()), ids=lambda it: it.stem
 )
-def test_a_whole_program(device, host, path):
+def test_a_whole_program(device, path):
     text, random = path.read_text(), np.random.default_rng(0)
-    oracle = sparse_gpu.compile(text, device=host)
+    oracle = sparse_gpu.compile(text, device="cpu")
     if path.stem in ("collapse", "convolve"):
         with pytest.raises(sparse_gpu.CompileError, match="has no kernel"):
             sparse_gpu.compile(text, device=device, fallback="error")
