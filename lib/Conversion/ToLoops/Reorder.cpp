@@ -7,7 +7,7 @@
 
 #include "HostFunctions.h"
 
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 
 using namespace mlir;
 using namespace mlir::sparse_gpu;
@@ -94,6 +94,13 @@ static AffineMap getLevels(linalg::LinalgOp op, OpOperand *operand) {
       .compose(op.getMatchingIndexingMap(operand));
 }
 
+/// Nests the loops in that order, which upstream's scheduler then leaves alone.
+static void pinLoops(linalg::GenericOp op, ArrayRef<unsigned> loops) {
+  IRRewriter rewriter(op);
+  if (succeeded(linalg::interchangeGenericOp(rewriter, op, loops)))
+    op->setAttr("sorted", rewriter.getBoolAttr(true));
+}
+
 static void reorder(linalg::LinalgOp op) {
   SmallVector<OpOperand *> sparse;
   for (OpOperand &operand : llvm::reverse(op->getOpOperands()))
@@ -109,6 +116,8 @@ static void reorder(linalg::LinalgOp op) {
   };
 
   LoopOrder order(op.getNumLoops());
+  SmallVector<unsigned> reductions;
+  op.getReductionDims(reductions);
   auto getChain = [&](OpOperand *operand) {
     AffineMap levels = getLevels(op, operand);
     return llvm::map_to_vector(
@@ -129,18 +138,32 @@ static void reorder(linalg::LinalgOp op) {
       giveAs(op->getResult(0), type);
     }
     // Only the last level of a result can gather the terms of a reduction.
-    SmallVector<unsigned> chain = getChain(out), reductions;
+    SmallVector<unsigned> chain = getChain(out);
     order.add(chain);
-    op.getReductionDims(reductions);
     if (chain.size() > 1)
       for (unsigned loop : reductions)
         order.add({chain.end()[-2], loop});
+  }
+  // Upstream starts a `reduce` anew in each trip of a reduced loop that lies
+  // outside a kept one.
+  bool reducesInside = !sparse.empty() && reductions.size() > 1 &&
+                       findOp(op, llvm::IsaPred<sparse_tensor::ReduceOp>);
+  if (reducesInside) {
+    SmallVector<unsigned> kept;
+    op.getParallelDims(kept);
+    for (unsigned outer : kept)
+      for (unsigned inner : reductions)
+        order.add({outer, inner});
   }
   for (OpOperand *input : llvm::reverse(sparse))
     if (op.isDpsInput(input) &&
         (hasBlocks(input) || !order.add(getChain(input))))
       takeAs(*input, compress(input->get().getType(),
                               order.arrange(op.getMatchingIndexingMap(input))));
+  if (reducesInside)
+    pinLoops(cast<linalg::GenericOp>(op),
+             order.arrange(AffineMap::getMultiDimIdentityMap(op.getNumLoops(),
+                                                             op.getContext())));
 }
 
 void sparse_gpu::reorderOperands(func::FuncOp function) {

@@ -88,9 +88,7 @@ struct ToLoopsPass : impl::ConvertSparseTensorsToLoopsPassBase<ToLoopsPass> {
     Location loc = op->getLoc();
     auto reason = op->getAttrOfType<StringAttr>(declinedAttrName);
     // One thread is faster in upstream's loops than in our kernels' searches.
-    // But those start a `reduce` anew in each trip of an outer reduced loop.
-    bool prefersLoops = device == Device::Host && fallback != Fallback::Error &&
-                        !findOp(op, llvm::IsaPred<sparse_tensor::ReduceOp>);
+    bool prefersLoops = device == Device::Host && fallback != Fallback::Error;
     if (prefersLoops || !lowerToArrays(op))
       return false;
     if (generated.insert(loc).second && explain && reason)

@@ -41,6 +41,7 @@ LEVELS = {
     "vector": "(i) -> (i : compressed)",
     "csf": "(i, j, k) -> (i : compressed, j : compressed, k : compressed)",
     "coo3": "(i, j, k) -> (j : compressed(nonunique), i : singleton(nonunique), k : singleton)",
+    "loose": "(i, j, k) -> (j : dense, i : loose_compressed, k : compressed)",
 }
 ELEMENTS = {
     "f16": np.float16,
@@ -248,6 +249,27 @@ def test_a_reduce_starts_from_its_identity(device, fallback, kept, result):
     got = sparse_gpu.compile(text, entry="kernel", device=device, fallback=fallback)(a, out + 9)
     axes = tuple(axis for axis, it in enumerate("ijk") if it != kept)
     np.testing.assert_array_equal(got, abs(a).max(axes, initial=result == "-"))
+
+
+@pytest.mark.parametrize(
+    "spec, formats",
+    [
+        ("ijk,k->i", "loose - -"),
+        ("ijk,k->k", "loose - vector"),
+        ("ij,kj->j", "dcsr - -"),
+        ("j,kij->i", "vector - vector"),
+        ("i,kj->j", "vector - -"),
+    ],
+)
+def test_a_reduce_spans_its_loops_in_any_order(host, spec, formats):
+    body = "%m = arith.mulf %a, %b : !E %t = math.absf %m : !E " + reduce_with("maxnumf")
+    text = write_generic(spec, formats, body, SIZES, prints=False)
+    a, b, out = make_arguments(spec, SIZES, 0.3)
+    b += 3  # So that every entry of `a` gives a term of at least the identity.
+    got = sparse_gpu.compile(text, entry="kernel", device=host)(a, b, out)
+    terms = abs(np.einsum(spec[:-1] + "ijk", a, b))
+    axes = tuple(axis for axis, it in enumerate("ijk") if it != spec[-1])
+    np.testing.assert_array_equal(got, terms.max(axes, initial=formats.endswith("-")))
 
 
 @pytest.mark.parametrize("allocation", ["alloc", "alloca"])
