@@ -17,9 +17,11 @@
 #ifndef SPARSE_GPU_RT_RUNTIME_H
 #define SPARSE_GPU_RT_RUNTIME_H
 
+#include "sparse-gpu-rt/Arrays.h"
 #include "sparse-gpu-rt/Conversions.h"
 #include "sparse-gpu-rt/Core.h"
 #include "sparse-gpu-rt/Descriptors.h"
+#include "sparse-gpu-rt/Entries.h"
 #include "sparse-gpu-rt/Gemm.h"
 #include "sparse-gpu-rt/Products.h"
 

@@ -175,7 +175,7 @@ void BufferUses::forEachFlow(Operation *op, Flow flow) {
     flow(set.getValues(), set.getDescriptor());
   } else if (llvm::any_of(op->getResults(), isBuffer) &&
              (isa<CreateDnMatOp, CreateDnVecOp, CreateOrderedDnMatOp, FreezeOp,
-                  GetValuesOp>(op) ||
+                  GetValuesOp, NormalizeOp>(op) ||
               isMemoryEffectFree(op))) {
     for (Value operand : op->getOperands())
       for (Value result : op->getResults())

@@ -13,6 +13,14 @@ namespace mlir::sparse_gpu {
 /// Holds the reason for which the importer has left an op alone.
 inline constexpr StringLiteral declinedAttrName = "sparse_gpu.declined";
 
+/// Marks an op as one that stays. Messages call it by the `written` name.
+inline void leave(Operation *op, OperationName written, const Twine &reason) {
+  op->setAttr(
+      declinedAttrName,
+      StringAttr::get(op->getContext(), "'" + written.getStringRef() +
+                                            "' op has no kernel: " + reason));
+}
+
 inline bool isEncoded(Type type) {
   return isa<TensorType>(type) && sparse_tensor::getSparseTensorEncoding(type);
 }

@@ -44,6 +44,7 @@ void sparse_gpu::buildPreparationPipeline(OpPassManager &pm,
   pm.addPass(
       createSparseGPUFuseEpiloguesPass({options.backend, options.explain}));
   pm.addNestedPass<func::FuncOp>(createSparseGPURequireInRangePass());
+  pm.addNestedPass<func::FuncOp>(createConvertEntryMapsToLinalgPass());
   pm.addNestedPass<func::FuncOp>(createSparseGPUFuseDensePass());
   pm.addPass(createSparseGPUBufferizePass());
   if (options.validate)

@@ -84,7 +84,7 @@ static Operation *findLastUse(Value memref, bool callsKeep = false) {
         last = inBlock;
       for (Value result : user->getResults())
         if (mayHoldMemory(result.getType()) &&
-            !isa<ConvertOp, SortOp, TransposeOp>(user))
+            !isa<ConvertOp, GatherRowsOp, SortOp, TransposeOp>(user))
           holders.insert(result);
     }
   }

@@ -70,7 +70,8 @@ static Operation *widenDestruction(Operation *destroy, Value descriptor) {
 /// The ops that may touch the arrays that go with a descriptor.
 static SmallVector<Operation *> getUsersOfOwnedArrays(Value descriptor) {
   Operation *creator = descriptor.getDefiningOp();
-  if (!isa_and_present<AddOp, CloneOp, ConvertOp, ConvertValuesOp, FromDenseOp,
+  if (!isa_and_present<AddOp, CloneOp, ConvertOp, ConvertValuesOp, EmptyLikeOp,
+                       FilterOp, FromDenseOp, GatherRowsOp, MapEntriesOp,
                        SortOp, SpGEMMOp, SpGEMMSymbolicOp, TransposeOp>(
           creator) ||
       !staysInSight(descriptor))

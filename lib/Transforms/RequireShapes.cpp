@@ -15,6 +15,14 @@ namespace mlir::sparse_gpu {
 
 void requireShapes(linalg::LinalgOp op) {
   OpBuilder builder(op);
+  requireShapes(op, [&](Value operand, int64_t dim) {
+    return linalg::createOrFoldDimOp(builder, op.getLoc(), operand, dim);
+  });
+}
+
+void requireShapes(linalg::LinalgOp op,
+                   function_ref<Value(Value, int64_t)> getSize) {
+  OpBuilder builder(op);
   Location loc = op.getLoc();
   SmallVector<std::pair<Value, std::string>> firsts(op.getNumLoops());
   for (OpOperand &operand : op->getOpOperands()) {
@@ -23,8 +31,7 @@ void requireShapes(linalg::LinalgOp op) {
       auto loop = dyn_cast<AffineDimExpr>(index);
       if (!loop)
         continue;
-      Value size = linalg::createOrFoldDimOp(builder, loc, operand.get(),
-                                             static_cast<int64_t>(dim));
+      Value size = getSize(operand.get(), static_cast<int64_t>(dim));
       std::string name = ("dimension " + Twine(dim) + " of operand " +
                           Twine(operand.getOperandNumber()))
                              .str();

@@ -56,6 +56,19 @@ def ConvertSparseTensorsToLoopsPass : Pass<"convert-sparse-tensors-to-loops", "M
                            "::mlir::tensor::TensorDialect"];
 }
 
+def ConvertEntryMapsToLinalgPass : Pass<"convert-entry-maps-to-linalg"> {
+  let summary = "Turn map_entries into dense linalg on the matrices' arrays";
+  let description = [{
+    A `linalg.generic` reads the arrays that `normalize` gives, and writes the values
+    of an `empty_like`. A body that may drop entries also writes flags for a `filter`.
+  }];
+  let dependentDialects = ["::mlir::complex::ComplexDialect",
+                           "::mlir::linalg::LinalgDialect",
+                           "::mlir::memref::MemRefDialect",
+                           "::mlir::scf::SCFDialect",
+                           "::mlir::sparse_gpu::SparseGPUDialect"];
+}
+
 def ConvertLinalgToGemmPass : Pass<"convert-linalg-to-gemm", "ModuleOp"> {
   let summary = "Turn dense matrix products on memrefs into gemm";
   let description = [{

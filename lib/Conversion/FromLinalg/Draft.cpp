@@ -1,21 +1,12 @@
 //===- Draft.cpp - An op's replacement, built aside -----------------------===//
 
 #include "Draft.h"
-#include "Analysis/SparseTensors.h"
 #include "IR/CaughtError.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 
 using namespace mlir;
 using namespace mlir::sparse_gpu;
-
-void sparse_gpu::leave(Operation *op, OperationName written,
-                       const Declined &declined) {
-  op->setAttr(declinedAttrName,
-              StringAttr::get(op->getContext(),
-                              "'" + written.getStringRef() +
-                                  "' op has no kernel: " + declined.reason));
-}
 
 Operation *Draft::copyAsGeneric() {
   copy = atEnd().clone(*op);

@@ -13,9 +13,6 @@ struct Declined {
 
 inline Declined decline(const Twine &reason) { return {reason.str()}; }
 
-/// Marks an op as one that stays. Messages call it by the `written` name.
-void leave(Operation *op, OperationName written, const Declined &declined);
-
 /// A block outside the program, in which one op is analysed and its replacement
 /// is built. The program stays as it is until `commit`.
 class Draft {

@@ -163,6 +163,9 @@ Value DescriptorBuilder::getSize(Value tensor, int64_t dim) {
   Type index = builder.getIndexType();
   if (type.getRank() == 3 && dim == 0)
     return GetStridedBatchOp::create(builder, {index, index}, plain).getCount();
+  // A map that is fused into another is not kept for its shape.
+  while (auto map = plain.getDefiningOp<MapEntriesOp>())
+    plain = map.getSource();
   return measure(plain)->getResult(dim - (type.getRank() - 2));
 }
 

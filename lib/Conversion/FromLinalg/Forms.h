@@ -15,6 +15,8 @@
 
 namespace mlir::sparse_gpu {
 
+class Formula;
+
 /// A tensor that a linalg op indexes by distinct loops. An absent one is null.
 struct IndexedTensor {
   Value tensor;
@@ -97,19 +99,33 @@ struct EpilogueForm {
   Computation map;
 };
 
+/// Any other elementwise op on matrices without blocks, that has a value only
+/// at their entries.
+struct MapForm {
+  linalg::GenericOp op;
+  std::shared_ptr<Formula> formula;
+};
+
 /// An op that makes or inspects a sparse tensor, and describes itself.
 struct TensorOpForm {};
 
-using Form = std::variant<SpMMForm, SampledForm, SpGEMMForm, TwoFourForm,
-                          ZerosForm, SumForm, EpilogueForm, TensorOpForm>;
+using Form =
+    std::variant<SpMMForm, SampledForm, SpGEMMForm, TwoFourForm, ZerosForm,
+                 SumForm, EpilogueForm, MapForm, TensorOpForm>;
 using Match = std::variant<Form, Declined>;
 
 /// The form refers to the op's copy in the draft.
 Match matchLinalgOp(Draft &draft);
+std::optional<MapForm> matchMap(Draft &draft);
 Match matchTensorOp(Operation *op);
 
 /// Builds a form in its draft, and gives what replaces the op's result.
 Value rewrite(Draft &draft, const Form &form);
+Value rewriteMap(Draft &draft, const MapForm &form);
 Value rewriteTensorOp(Draft &draft);
+
+/// Joins an imported map to the one that gives its source, if nothing else
+/// needs that.
+void fuseMap(MapEntriesOp second);
 
 } // namespace mlir::sparse_gpu

@@ -92,18 +92,13 @@ static bool belongsOutside(Operation *op, ImportedTypes &types) {
            !findImported(tensor)));
 }
 
-/// Replaces an op with ours and gives their result, or else changes nothing and
-/// says why.
-static std::variant<Value, Declined> tryImport(Operation *op,
-                                               ImportedTypes &types) {
-  for (Type type : llvm::concat<Type>(llvm::to_vector(op->getOperandTypes()),
-                                      llvm::to_vector(op->getResultTypes())))
-    if (isEncoded(type))
-      if (const std::optional<std::string> &obstacle = types.findObstacle(type))
-        return decline(*obstacle);
+/// The result of our ops, which have replaced an op; or why nothing has
+/// changed.
+using Outcome = std::variant<Value, Declined>;
+
+static Outcome importAs(Operation *op, function_ref<Match(Draft &)> findForm) {
   Draft draft(op);
-  Match match =
-      isa<linalg::LinalgOp>(op) ? matchLinalgOp(draft) : matchTensorOp(op);
+  Match match = findForm(draft);
   if (auto *declined = std::get_if<Declined>(&match))
     return *declined;
   Value result = rewrite(draft, std::get<Form>(match));
@@ -113,12 +108,32 @@ static std::variant<Value, Declined> tryImport(Operation *op,
   return result;
 }
 
+static Outcome tryImport(Operation *op, ImportedTypes &types) {
+  for (Type type : llvm::concat<Type>(llvm::to_vector(op->getOperandTypes()),
+                                      llvm::to_vector(op->getResultTypes())))
+    if (isEncoded(type))
+      if (const std::optional<std::string> &obstacle = types.findObstacle(type))
+        return decline(*obstacle);
+  auto outcome = importAs(op, [](Draft &draft) {
+    return isa<linalg::LinalgOp>(draft.op) ? matchLinalgOp(draft)
+                                           : matchTensorOp(draft.op);
+  });
+  if (std::holds_alternative<Value>(outcome))
+    return outcome;
+  return importAs(op, [&](Draft &draft) -> Match {
+    if (std::optional<MapForm> map = matchMap(draft))
+      return *map;
+    return std::get<Declined>(outcome);
+  });
+}
+
 /// Erases what nothing uses, among the ops that the import leaves or makes.
 static void eraseDead(Operation *root) {
   root->walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *op) {
-    if (op->use_empty() && (isa<CastOp, ConvertValuesOp, SampledMatmulOp,
-                                UnrealizedConversionCastOp>(op) ||
-                            makesEmpty(op)))
+    if (op->use_empty() &&
+        (isa<CastOp, ConvertValuesOp, MapEntriesOp, SampledMatmulOp,
+             UnrealizedConversionCastOp>(op) ||
+         makesEmpty(op)))
       op->erase();
   });
 }
@@ -165,11 +180,15 @@ static LogicalResult importAll(Operation *root) {
     Value given = isa<FromTensorOp>(op) ? op->getResult(0) : nullptr;
     auto outcome = tryImport(op, types);
     if (auto *declined = std::get_if<Declined>(&outcome))
-      leave(op, op->getName(), *declined);
+      leave(op, op->getName(), declined->reason);
     else if (usersOwn.erase(given))
       usersOwn.insert(std::get<Value>(outcome));
   }
   eraseDead(root);
+  root->walk([&](MapEntriesOp map) {
+    if (!usersOwn.contains(map))
+      fuseMap(map);
+  });
   if (failed(retype(root, types)) || failed(verify(root)))
     return failure();
 

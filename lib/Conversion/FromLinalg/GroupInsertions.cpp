@@ -74,7 +74,7 @@ static void group(sparse_tensor::LoadOp load) {
   builder.setInsertionPointToEnd(body.get());
   whole.getRegion().push_back(body.release());
   scf::YieldOp::create(builder, load.getLoc(), results);
-  leave(whole, load->getName(), decline("entries are inserted one by one"));
+  leave(whole, load->getName(), "entries are inserted one by one");
 }
 
 void sparse_gpu::groupInsertions(Operation *root) {

@@ -139,10 +139,7 @@ public:
       if (std::optional<EpilogueForm> form = findSampledOperand())
         return matchEpilogue(*form);
     }
-    return decline(
-        "without a reduction, it must transpose or cast a sparse matrix, "
-        "add two, or map the entries of a sampled product, into an empty "
-        "sparse tensor");
+    return decline("it is no map over the entries of csr, csc or coo matrices");
   }
 
 private:

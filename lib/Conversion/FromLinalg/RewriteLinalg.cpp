@@ -27,6 +27,7 @@ public:
       : DescriptorBuilder(draft.op->getLoc(), draft.atEnd()), draft(draft) {}
 
   Value operator()(const TensorOpForm &) { return rewriteTensorOp(draft); }
+  Value operator()(const MapForm &form) { return rewriteMap(draft, form); }
   Value operator()(const ZerosForm &form) { return form.empty; }
 
   Value operator()(const SpMMForm &form) {

@@ -103,11 +103,12 @@ Vals ArrayBuilder::fill(Block &body, size_t rank,
 }
 
 SmallVector<Value> ArrayBuilder::finish(std::unique_ptr<Block> body,
-                                        ValueRange outputs) {
+                                        ValueRange outputs, ValueRange inputs) {
   int64_t rank = cast<ShapedType>(outputs[0].getType()).getRank();
   auto op = create<linalg::GenericOp>(
-      outputs.getTypes(), ValueRange(), outputs,
-      SmallVector<AffineMap>(outputs.size(),
+      llvm::filter_to_vector(TypeRange(outputs), llvm::IsaPred<TensorType>),
+      inputs, outputs,
+      SmallVector<AffineMap>(inputs.size() + outputs.size(),
                              builder.getMultiDimIdentityMap(rank)),
       SmallVector<utils::IteratorType>(rank, utils::IteratorType::parallel));
   op.getRegion().push_back(body.release());
@@ -131,6 +132,28 @@ ArrayBuilder::tabulate(ArrayRef<Val> sizes,
 Value ArrayBuilder::tabulateArray(Val count, function_ref<Val(Val)> compute) {
   return tabulate(count,
                   [&](ArrayRef<Val> at) { return Vals{compute(at[0])}; })[0];
+}
+
+Value ArrayBuilder::map(Value array, function_ref<Val(Val, Val)> compute) {
+  auto body = std::make_unique<Block>();
+  Val element = wrap(body->addArgument(getElementTypeOrSelf(array), loc));
+  Type type =
+      fill(*body, 1,
+           [&](ArrayRef<Val> at) { return Vals{compute(at[0], element)}; })[0]
+          .type();
+  body->addArgument(type, loc);
+  Value output =
+      create<tensor::EmptyOp>(tensor::getMixedSizes(builder, loc, array), type);
+  return finish(std::move(body), output, array)[0];
+}
+
+void ArrayBuilder::fillArrays(ValueRange arrays,
+                              function_ref<Vals(Val)> compute) {
+  auto body = std::make_unique<Block>();
+  for (Val element :
+       fill(*body, 1, [&](ArrayRef<Val> at) { return compute(at[0]); }))
+    body->addArgument(element.type(), loc);
+  finish(std::move(body), arrays);
 }
 
 Value ArrayBuilder::update(Value tensor,

@@ -12,6 +12,7 @@ using Vals = SmallVector<Val>;
 /// Writes ops on dense tensors, and the code of their elements.
 class ArrayBuilder : public Emitter {
 public:
+  using Emitter::Emitter;
   explicit ArrayBuilder(Operation *before)
       : Emitter(OpBuilder(before), before->getLoc()) {}
 
@@ -42,6 +43,10 @@ public:
   SmallVector<Value> tabulate(ArrayRef<Val> sizes,
                               function_ref<Vals(ArrayRef<Val>)> compute);
   Value tabulateArray(Val count, function_ref<Val(Val)> compute);
+  /// A new array with an element for each of `array`'s. A chain of these fuses.
+  Value map(Value array, function_ref<Val(Val at, Val element)> compute);
+  /// Writes every element of some memrefs of one length.
+  void fillArrays(ValueRange arrays, function_ref<Vals(Val)> compute);
   /// `tensor`, with each element changed.
   Value update(Value tensor,
                function_ref<Val(ArrayRef<Val> point, Val old)> change);
@@ -55,7 +60,8 @@ private:
   /// Emits a step's body into a block, whose arguments come later.
   Vals fill(Block &body, size_t rank,
             function_ref<Vals(ArrayRef<Val>)> compute);
-  SmallVector<Value> finish(std::unique_ptr<Block> body, ValueRange outputs);
+  SmallVector<Value> finish(std::unique_ptr<Block> body, ValueRange outputs,
+                            ValueRange inputs = {});
 };
 
 } // namespace mlir::sparse_gpu

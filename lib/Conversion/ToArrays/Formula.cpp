@@ -2,7 +2,7 @@
 
 #include "Formula.h"
 
-#include "Analysis/SparseTensors.h"
+#include "Conversion/ToLoops/HostFunctions.h"
 
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "sparse-gpu/CodeGen/Linalg.h"
@@ -48,14 +48,31 @@ static bool fitsKernels(Operation *op) {
          llvm::all_of(op->getResultTypes(), isKernelNumber);
 }
 
-Formula::Formula(linalg::GenericOp op, bool lacksOutput)
-    : op(op), lacksOutput(lacksOutput),
+static bool isBlank(linalg::GenericOp op) {
+  Value tensor = op.getOutputs()[0];
+  auto fill = tensor.getDefiningOp<linalg::FillOp>();
+  return op.getRegionOutputArgs()[0].use_empty() || isEmpty(tensor) ||
+         (fill && isZero(fill.value()) && isEmpty(fill.output()));
+}
+
+Formula::Formula(linalg::GenericOp op)
+    : startsBlank(isBlank(op)), op(op),
+      lacksOutput(startsBlank && isEncoded(op.getOutputs()[0].getType())),
       merger(op->getNumOperands(), op.getNumLoops(), op.getNumLoops()) {}
 
 std::unique_ptr<Formula> Formula::parse(linalg::GenericOp op,
-                                        bool lacksOutput) {
-  if (findOp(op, [&](Operation *it) { return it != op && !fitsKernels(it); }))
+                                        std::string *reason) {
+  auto decline = [&](const Twine &why) {
+    if (reason)
+      *reason = why.str();
     return nullptr;
+  };
+  foldUniformOperands(op);
+  if (Operation *misfit = findOp(
+          op, [&](Operation *it) { return it != op && !fitsKernels(it); }))
+    return decline("its body has a '" + misfit->getName().getStringRef() +
+                   "', but a kernel can only compute with numbers of up to 64 "
+                   "bits, branch, and read dense tensors");
   for (Operation &inner : llvm::make_early_inc_range(*op.getBody()))
     if (inner.hasTrait<OpTrait::ConstantLike>())
       inner.moveBefore(op);
@@ -68,16 +85,21 @@ std::unique_ptr<Formula> Formula::parse(linalg::GenericOp op,
       count += nodes.lookup(operand.getDefiningOp());
     nodes[&inner] = count;
     if (count > mostNodes)
-      return nullptr;
+      return decline("written out in full, its body has over " +
+                     Twine(mostNodes) +
+                     " ops; compute it in a sparse_tensor.unary or binary");
   }
 
-  std::unique_ptr<Formula> formula(new Formula(op, lacksOutput));
+  std::unique_ptr<Formula> formula(new Formula(op));
   std::optional<Id> root = formula->merger.buildTensorExpFromLinalg(op);
   if (!root)
-    return nullptr;
+    return decline("its body might not give zero where entries are missing; "
+                   "compute it in a sparse_tensor.unary or binary");
   formula->root = *root;
   if (op.getNumReductionLoops() > 0 && !formula->splitReduction())
-    return nullptr;
+    return decline("its last op must be the only one that reads the output, "
+                   "and be an addition, a subtraction from the output, an or, "
+                   "a xor, or a sparse_tensor.reduce of one commutative op");
   formula->cover = formula->findCover(formula->root);
   return formula;
 }

@@ -45,20 +45,26 @@ struct Combiner {
 /// What the op computes at a point; for a reduction, the term.
 class Formula {
 public:
-  /// Null if kernels cannot compute it. With `lacksOutput`, the output has no
-  /// entries yet.
-  static std::unique_ptr<Formula> parse(linalg::GenericOp op, bool lacksOutput);
+  /// Null if kernels cannot compute it, and then `reason` may say why. The op's
+  /// body may change.
+  static std::unique_ptr<Formula> parse(linalg::GenericOp op,
+                                        std::string *reason = nullptr);
 
   /// The loops that index an operand.
   llvm::SmallBitVector getLoops(unsigned operand);
   /// Whether it only changes the values that a sparse output has.
   bool keepsOutputPattern() {
-    return merger.isSingleCondition(op.getNumDpsInputs(), root);
+    unsigned out = op.getNumDpsInputs();
+    return merger.isSingleCondition(out, root) ||
+           (cover.exact && !cover.everywhere &&
+            cover.drivers.getArrayRef() == ArrayRef(out));
   }
   /// `operands` has one for each of the op's.
   Maybe evaluate(ArrayBuilder &b, ArrayRef<Val> point,
                  ArrayRef<Maybe> operands);
 
+  /// Whether the output is known to have no entries, or none that count.
+  const bool startsBlank;
   Cover cover;
   std::optional<Combiner> combiner;
 
@@ -66,7 +72,7 @@ private:
   using Id = sparse_tensor::ExprId;
   struct Evaluation;
 
-  Formula(linalg::GenericOp op, bool lacksOutput);
+  explicit Formula(linalg::GenericOp op);
   bool splitReduction();
   Cover findCover(Id id);
   Cover intersect(Cover left, Cover right);

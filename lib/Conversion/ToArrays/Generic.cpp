@@ -11,16 +11,10 @@
 
 #include "Analysis/SparseTensors.h"
 
+#include "llvm/Support/FormatVariadic.h"
+
 using namespace mlir;
 using namespace mlir::sparse_gpu;
-
-/// Whether the output is known to have no entries, or none that count.
-static bool startsBlank(linalg::GenericOp op) {
-  Value tensor = op.getOutputs()[0];
-  auto fill = tensor.getDefiningOp<linalg::FillOp>();
-  return op.getRegionOutputArgs()[0].use_empty() || isEmpty(tensor) ||
-         (fill && isZero(fill.value()) && isEmpty(fill.output()));
-}
 
 namespace {
 class GenericBuilder {
@@ -31,29 +25,50 @@ public:
         output(op.getOutputs()[0]), type(cast<ShapedType>(output.getType())),
         stored(maps.size()) {}
 
-  /// Whether the work would be in step with that of upstream's loops.
-  bool isEfficient() {
+  /// Why the work would not be in step with that of upstream's loops; or empty.
+  std::string findObstacle() {
     for (unsigned operand : llvm::seq(out + 1))
       if ((isSparse(operand) || operand == out) &&
           !maps[operand].isProjectedPermutation())
-        return false;
+        return llvm::formatv(
+            "operand {0} is indexed by {1}, but a sparse operand or an output "
+            "must be indexed by distinct loops",
+            operand, AffineMapAttr::get(maps[operand]));
     kept = formula.getLoops(out);
     for (auto [loop, kind] : llvm::enumerate(op.getIteratorTypesArray()))
       if (kept[loop] != (kind == utils::IteratorType::parallel))
-        return false;
-    if (isSparse(out) && !startsBlank(op))
-      return !formula.combiner && formula.keepsOutputPattern();
+        return llvm::formatv(
+            "loop {0} must be parallel if the output has it, and else a "
+            "reduction",
+            loop);
+    auto unless = [](bool fits, const char *reason) {
+      return fits ? "" : reason;
+    };
+    if (isSparse(out) && !formula.startsBlank)
+      return unless(!formula.combiner && formula.keepsOutputPattern(),
+                    "its sparse output must start empty, unless the op only "
+                    "changes the values that are there");
     // Upstream takes a body that gives plain zeros for an empty tensor.
     if (!formula.combiner && (!isSparse(out) || cover.everywhere))
-      return !isSparse(out) ||
-             !isZero(op.getBody()->getTerminator()->getOperand(0));
+      return unless(!isSparse(out) ||
+                        !isZero(op.getBody()->getTerminator()->getOperand(0)),
+                    "it gives only zeros, for which a tensor.empty would do");
     if (cover.everywhere || cover.drivers.empty())
-      return false;
+      return "its term counts where the sparse operands have no entry; compute "
+             "it in a sparse_tensor.unary or binary";
     bound = formula.getLoops(cover.drivers[0]);
-    return llvm::all_of(
-               cover.drivers,
-               [&](unsigned it) { return formula.getLoops(it) == bound; }) &&
-           !(isSparse(out) && kept.test(bound)) && findFibre();
+    if (!llvm::all_of(cover.drivers, [&](unsigned it) {
+          return formula.getLoops(it) == bound;
+        }))
+      return "it unites sparse operands that have different loops; give each "
+             "an op of its own";
+    if (isSparse(out) && kept.test(bound))
+      return "its sparse output has a loop that no one sparse operand has "
+             "beside the others; a dense output may";
+    return unless(findFibre(),
+                  "its sparse operands have loops that no one of them has all "
+                  "of; there may be one more, which is reduced and is an "
+                  "operand's last level");
   }
 
   Value build() {
@@ -66,7 +81,7 @@ public:
       sizes[loop] = b.getSize(operand, dim);
     }
     for (auto [operand, tensor] : llvm::enumerate(op->getOperands()))
-      if (isSparse(operand) && !(operand == out && startsBlank(op)))
+      if (isSparse(operand) && !(operand == out && formula.startsBlank))
         stored[operand] =
             std::make_unique<StoredTensor>(b, tensor, maps[operand]);
     if (formula.combiner)
@@ -167,8 +182,8 @@ private:
   Value mapValues(unsigned driver) {
     source = driver;
     Entries entries = stored[driver]->list();
-    Value values = b.tabulateArray(entries.count, [&](Val at) {
-      Entry entry = entries.at(at);
+    Value values = b.map(stored[driver]->values, [&](Val at, Val value) {
+      Entry entry = {entries.at(at).point, value};
       Maybe result = evaluate(entry);
       return driver == out ? select(result.present, result.value, entry.value)
                            : result.value;
@@ -179,7 +194,7 @@ private:
   /// The output with each element changed. Upstream clears one that the body
   /// does not read.
   Value makeDense(function_ref<Val(Vals &point, Val old)> change) {
-    bool reads = !startsBlank(op);
+    bool reads = !formula.startsBlank;
     return b.update(output, [&](ArrayRef<Val> indices, Val old) {
       Vals point(sizes.size());
       for (auto [dim, index] : llvm::enumerate(indices))
@@ -301,14 +316,13 @@ private:
 };
 } // namespace
 
-Value sparse_gpu::buildGeneric(linalg::GenericOp op) {
+Value sparse_gpu::buildGeneric(linalg::GenericOp op, std::string &reason) {
   if (!op.hasPureTensorSemantics() || op.getNumLoops() == 0)
     return nullptr;
-  Value output = op.getOutputs()[0];
-  std::unique_ptr<Formula> formula =
-      Formula::parse(op, isEncoded(output.getType()) && startsBlank(op));
+  std::unique_ptr<Formula> formula = Formula::parse(op, &reason);
   if (!formula)
     return nullptr;
   GenericBuilder builder(op, *formula);
-  return builder.isEfficient() ? builder.build() : nullptr;
+  reason = builder.findObstacle();
+  return reason.empty() ? builder.build() : nullptr;
 }

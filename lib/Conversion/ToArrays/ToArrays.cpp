@@ -108,7 +108,7 @@ static Value buildJoined(Operation *op, unsigned along) {
   return isEncoded(wanted) ? joiner.makeSparse() : joiner.makeDense();
 }
 
-static Value buildLinalg(linalg::LinalgOp op) {
+static Value buildLinalg(linalg::LinalgOp op, std::string &reason) {
   IRRewriter rewriter(op);
   auto copy = cast<linalg::LinalgOp>(rewriter.clone(*op));
   rewriter.setInsertionPoint(copy);
@@ -117,16 +117,26 @@ static Value buildLinalg(linalg::LinalgOp op) {
         succeeded(general))
       copy = *general;
   Value result;
-  if (auto generic = dyn_cast<linalg::GenericOp>(*copy)) {
-    foldUniformOperands(generic);
-    result = buildGeneric(generic);
-  }
+  if (auto generic = dyn_cast<linalg::GenericOp>(*copy))
+    result = buildGeneric(generic, reason);
   copy->erase();
   return result;
 }
 
+/// Why the importer has declined an op matters only if that may be a product.
+static void explain(linalg::LinalgOp op, StringRef reason) {
+  auto first = op->getAttrOfType<StringAttr>(declinedAttrName);
+  if (!first || op.getNumReductionLoops() != 1)
+    return leave(op, op->getName(), reason);
+  op->setAttr(
+      declinedAttrName,
+      StringAttr::get(op.getContext(), first.getValue() +
+                                           "; and for steps over its arrays, " +
+                                           reason));
+}
+
 /// A constant that lists its entries may be far too large to make dense.
-static bool fitsSteps(Value operand) {
+static bool isReadable(Value operand) {
   SparseElementsAttr entries;
   return !isa<ShapedType>(operand.getType()) ||
          (hasPlainLevels(operand.getType()) &&
@@ -134,19 +144,26 @@ static bool fitsSteps(Value operand) {
            !matchPattern(operand, m_Constant(&entries))));
 }
 
+bool sparse_gpu::fitsSteps(Operation *op) {
+  return op->getNumResults() == 1 && hasEncodedValue(op) &&
+         hasPlainLevels(op->getResult(0).getType()) &&
+         llvm::all_of(op->getOperands(), isReadable);
+}
+
 bool sparse_gpu::lowerToArrays(Operation *op) {
-  if (op->getNumResults() != 1 || !hasEncodedValue(op) ||
-      !hasPlainLevels(op->getResult(0).getType()) ||
-      !llvm::all_of(op->getOperands(), fitsSteps))
+  if (!fitsSteps(op))
     return false;
   Value result;
+  std::string reason;
   if (isa<sparse_tensor::ConvertOp>(op))
     result = buildJoined(op, /*along=*/0);
   else if (auto join = dyn_cast<sparse_tensor::ConcatenateOp>(op))
     result = buildJoined(op, join.getDimension());
   else if (auto loops = dyn_cast<linalg::LinalgOp>(op);
            loops && !isa<linalg::FillOp>(op))
-    result = buildLinalg(loops);
+    result = buildLinalg(loops, reason);
+  if (!reason.empty())
+    explain(cast<linalg::LinalgOp>(op), reason);
   if (result)
     IRRewriter(op).replaceOp(op, result);
   return result != nullptr;

@@ -13,12 +13,15 @@
 
 namespace mlir::sparse_gpu {
 
-/// Replaces an op on sparse tensors with such steps, or else changes nothing.
-/// Says which it did.
+/// Whether steps can read an op's operands, and make its one result.
+bool fitsSteps(Operation *op);
+
+/// Replaces an op on sparse tensors with such steps, and says whether it did.
+/// If not, the op stays, and may get a better reason for having been declined.
 bool lowerToArrays(Operation *op);
 
-/// The result of an op, built before it; or null if its form is not one of
-/// ours. The op's body may change.
-Value buildGeneric(linalg::GenericOp op);
+/// The result of an op, built before it. If its form is not one of ours this is
+/// null, and `reason` may say why. The op's body may change.
+Value buildGeneric(linalg::GenericOp op, std::string &reason);
 
 } // namespace mlir::sparse_gpu

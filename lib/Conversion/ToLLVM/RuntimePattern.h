@@ -135,6 +135,7 @@ struct RuntimePatterns {
 void addArrayPatterns(RuntimePatterns &patterns);
 void addAttentionPatterns(RuntimePatterns &patterns);
 void addDescriptorPatterns(RuntimePatterns &patterns);
+void addEntryPatterns(RuntimePatterns &patterns);
 void addProductPatterns(RuntimePatterns &patterns);
 void addSpGEMMPatterns(RuntimePatterns &patterns);
 void addDotPatterns(RuntimePatterns &patterns);

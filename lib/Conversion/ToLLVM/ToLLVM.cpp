@@ -75,6 +75,7 @@ struct ToLLVMPass : impl::ConvertSparseGPUToLLVMPassBase<ToLLVMPass> {
     addArrayPatterns(ours);
     addAttentionPatterns(ours);
     addDescriptorPatterns(ours);
+    addEntryPatterns(ours);
     addProductPatterns(ours);
     addSpGEMMPatterns(ours);
     addDotPatterns(ours);

@@ -1,7 +1,7 @@
 //===- CudaFormats.cu - The format algorithms on a GPU --------------------===//
 
 #include "Arrays.h"
-#include "Parallel.cuh"
+#include "Marks.cuh"
 #include "Runtime/Operands/Formats/Algorithms.h"
 
 #include <cub/device/device_radix_sort.cuh>
@@ -19,6 +19,16 @@ struct CudaTarget {
   template <typename Body>
   void forEach(int64_t count, Body body) const {
     gpu::forEach(device, count, body);
+  }
+
+  template <typename Index, typename Body>
+  void forEachEntry(const Runs<Index> &runs, Body body) const {
+    gpu::forEachEntry(device, runs, body);
+  }
+
+  template <typename Index, typename Test>
+  Marked mark(const Runs<Index> &runs, Test test) const {
+    return gpu::mark(device, runs, test);
   }
 
   /// Keeps the complement of the least position, so that 0 means none.

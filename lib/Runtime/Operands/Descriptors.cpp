@@ -11,8 +11,11 @@ std::shared_ptr<SharedPattern> sgpu::getPattern(const SgpuSpMat &matrix,
     return matrix.pattern;
   std::lock_guard lock(matrix.pattern->mutex);
   std::shared_ptr<SharedPattern> &other = matrix.pattern->retyped[valueType];
-  if (!other)
+  if (!other) {
     other = std::make_shared<SharedPattern>();
+    if (matrix.pattern->canonical == true)
+      other->canonical = other->validated = true;
+  }
   return other;
 }
 

@@ -79,6 +79,8 @@ struct SharedPattern {
   /// Guards the rest.
   Mutex mutex;
   bool validated = false;
+  /// The answer of `isCanonical`, once that is known.
+  std::optional<bool> canonical;
   /// The check of a borrowed view, until a call has taken its findings; and
   /// whether a product need not wait for those.
   std::shared_ptr<Inspection> inspection;
@@ -128,9 +130,20 @@ struct SgpuSpMat : sgpu::Located {
   /// null.
   const int32_t *checkBorrowed(sgpu::Device &device, const char *name,
                                bool mayGoAhead = false);
+  /// Checks the indices, and tells whether they are those of one matrix without
+  /// blocks: zero-based, contiguous, sorted and distinct.
+  bool isCanonical(sgpu::Device &device, const char *name);
   /// `scale` has the compute type, or is null.
   sgpu::Term getTerm(sgpu::Device &device, const char *name, SgpuMode mode,
                      const void *scale = nullptr);
+
+  // These give a matrix with the same indices.
+  /// Its own values have yet to be written.
+  std::unique_ptr<SgpuSpMat> makeEmpty(sgpu::Device &device,
+                                       SgpuType type) const;
+  std::unique_ptr<SgpuSpMat> copyValues(sgpu::Device &device,
+                                        SgpuType type) const;
+  std::unique_ptr<SgpuSpMat> freeze(const sgpu::Device &device) const;
 
   /// Drops all that was derived from the arrays.
   void forget() {

@@ -75,6 +75,27 @@ void SgpuSpMat::validateOnce(Device &device, const char *name) {
   pattern->validated = true;
 }
 
+bool SgpuSpMat::isCanonical(Device &device, const char *name) {
+  validateOnce(device, name);
+  if (arrays.indexBase != 0 || arrays.batchCount != 1 ||
+      !hasPlainIndices(arrays) || hasBlocks(arrays.storage.format))
+    return false;
+  std::unique_lock lock(pattern->mutex);
+  if (pattern->canonical)
+    return *pattern->canonical;
+  bool canonical = false;
+  if (canBorrow(arrays)) {
+    lock.unlock();
+    checkBorrowed(device, name);
+    lock.lock();
+    canonical = getBorrowedView(*this).structure.sorted;
+  } else {
+    canonical = !formatsOn(device)->findFault(arrays, /*canonical=*/true);
+  }
+  pattern->canonical = canonical;
+  return canonical;
+}
+
 SgpuStatus sgpuSpMatCheck(SgpuContext *context, SgpuSpMat *matrix,
                           const void *outer, const void *inner, int32_t waits) {
   return guard(context, [&](Device &device) {

@@ -103,8 +103,8 @@ void SgpuSpMat::checkReplaceable(const char *name) const {
 Term SgpuSpMat::getTerm(Device &device, const char *name, SgpuMode mode,
                         const void *scale) {
   refuseBatch(name);
-  validateOnce(device, name);
-  return {arrays, checked(mode), toNumber(scale, arrays.valueType)};
+  return {arrays, checked(mode), toNumber(scale, arrays.valueType),
+          isCanonical(device, name)};
 }
 
 SgpuStatus sgpuSpMatCreate(SgpuContext *context, const SgpuSparse *arrays,
@@ -124,48 +124,57 @@ SgpuStatus sgpuCsrCreate(SgpuContext *context, SgpuType valueType,
   return sgpuSpMatCreate(context, &arrays, result);
 }
 
-/// A matrix with the same indices, and values of its own in this type.
-static std::unique_ptr<SgpuSpMat>
-copyValues(Device &device, const SgpuSpMat &matrix, SgpuType type) {
-  matrix.refusePending("the matrix");
-  SgpuSparse arrays = matrix.arrays;
+std::unique_ptr<SgpuSpMat> SgpuSpMat::makeEmpty(Device &device,
+                                                SgpuType type) const {
+  refusePending("the matrix");
+  checkElementType(type);
+  SgpuSparse others = arrays;
+  auto owned = std::make_shared<Buffer>(device, countValueSpan(arrays), type);
+  others.valueType = type;
+  others.values = owned->get();
+  auto twin = std::make_unique<SgpuSpMat>(device, others);
+  twin->ownedValues = std::move(owned);
+  twin->ownedIndices = ownedIndices;
+  twin->pattern = getPattern(*this, type);
+  return twin;
+}
+
+std::unique_ptr<SgpuSpMat> SgpuSpMat::copyValues(Device &device,
+                                                 SgpuType type) const {
+  std::unique_ptr<SgpuSpMat> clone = makeEmpty(device, type);
   int64_t count = countValueSpan(arrays);
-  Dense from = {arrays.valueType, arrays.values, 1, count, true, count};
-  arrays.valueType = type;
-  auto clone = std::make_unique<SgpuSpMat>(device, arrays);
-  auto owned = std::make_shared<Buffer>(device, count, type);
-  const Buffer &values = *owned;
-  clone->ownedValues = owned;
-  if (type == from.type)
-    device.copy(values.get(), from.values, values.size());
+  auto asRow = [&](const SgpuSparse &m) {
+    return Dense{m.valueType, m.values, 1, count, true, count};
+  };
+  if (type == arrays.valueType)
+    device.copy(clone->arrays.values, arrays.values, count * bytesOf(type));
   else
-    formatsOn(device)->copyDense({{type, values.get(), 1, count, true, count}},
-                                 {from});
-  clone->arrays.values = values.get();
-  clone->ownedIndices = matrix.ownedIndices;
-  clone->pattern = getPattern(matrix, type);
+    formatsOn(device)->copyDense({asRow(clone->arrays)}, {asRow(arrays)});
   return clone;
+}
+
+std::unique_ptr<SgpuSpMat> SgpuSpMat::freeze(const Device &device) const {
+  auto twin = std::make_unique<SgpuSpMat>(device, arrays);
+  twin->ownedValues = ownedValues;
+  twin->ownedIndices = ownedIndices;
+  twin->pendingEntries = pendingEntries;
+  twin->pattern = pattern;
+  twin->frozen = true;
+  return twin;
 }
 
 SgpuStatus sgpuSpMatClone(SgpuContext *context, const SgpuSpMat *matrix,
                           SgpuSpMat **result) {
   return createHandle(context, result, [&](Device &device) {
     const SgpuSpMat &source = use(device, matrix, "the matrix");
-    return copyValues(device, source, source.arrays.valueType);
+    return source.copyValues(device, source.arrays.valueType);
   });
 }
 
 SgpuStatus sgpuSpMatFreeze(SgpuContext *context, const SgpuSpMat *matrix,
                            SgpuSpMat **result) {
   return createHandle</*OnHost=*/true>(context, result, [&](Device &device) {
-    const SgpuSpMat &source = use(device, matrix, "the matrix");
-    auto twin = std::make_unique<SgpuSpMat>(device, source.arrays);
-    twin->ownedValues = source.ownedValues;
-    twin->ownedIndices = source.ownedIndices;
-    twin->pendingEntries = source.pendingEntries;
-    twin->pattern = source.pattern;
-    twin->frozen = true;
-    return twin;
+    return use(device, matrix, "the matrix").freeze(device);
   });
 }
 
@@ -175,7 +184,7 @@ SgpuStatus sgpuSpMatConvertValues(SgpuContext *context, const SgpuSpMat *matrix,
     const SgpuSpMat &source = use(device, matrix, "the matrix");
     checkElementType(valueType);
     require(checkValueConversion(source.arrays.valueType, valueType));
-    return copyValues(device, source, valueType);
+    return source.copyValues(device, valueType);
   });
 }
 

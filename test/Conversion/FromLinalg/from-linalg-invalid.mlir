@@ -66,7 +66,7 @@ func.func @total(%a: tensor<8x8xf32, #csr>, %y: tensor<f32>) -> tensor<f32> {
 
 #csr = #sparse_tensor.encoding<{map = (i, j) -> (i : dense, j : compressed)}>
 func.func @elementwise(%a: tensor<8x8xf32, #csr>, %y: tensor<8x8xf32>) -> tensor<8x8xf32> {
-  // expected-error @+1 {{without a reduction, it must transpose or cast a sparse matrix}}
+  // expected-error @+1 {{might not give zero where entries are missing; compute it in a sparse_tensor.unary}}
   %r = linalg.exp ins(%a : tensor<8x8xf32, #csr>) outs(%y : tensor<8x8xf32>) -> tensor<8x8xf32>
   return %r : tensor<8x8xf32>
 }
@@ -122,7 +122,7 @@ func.func @wide_two_four(%w: tensor<16x16xf64, #half>, %b: tensor<16x16xf64>) ->
 
 #csr = #sparse_tensor.encoding<{map = (i, j) -> (i : dense, j : compressed)}>
 func.func @extra_loop(%a: tensor<8x8xf32, #csr>) -> tensor<8x8xf32, #csr> {
-  // expected-error @+1 {{without a reduction, it must transpose or cast a sparse matrix}}
+  // expected-error @+1 {{loop 2 must be parallel if the output has it, and else a reduction}}
   %r = linalg.generic {
       indexing_maps = [affine_map<(i, j, k) -> (i, k)>, affine_map<(i, j, k) -> (i, j)>],
       iterator_types = ["parallel", "parallel", "parallel"]}

@@ -1,5 +1,7 @@
 // RUN: sparse-gpu-opt %s --convert-linalg-to-sparse-gpu --convert-sparse-tensors-to-loops=fallback=error \
 // RUN:   | FileCheck %s --implicit-check-not=sparse_tensor --implicit-check-not=call
+// RUN: sparse-gpu-opt %s --convert-linalg-to-sparse-gpu --convert-sparse-tensors-to-loops \
+// RUN:   --sparse-gpu-require-in-range --sparse-gpu-fuse-dense | FileCheck %s --check-prefix=FUSED
 
 #csf = #sparse_tensor.encoding<{map = (i, j, k) -> (i : compressed, j : compressed, k : compressed)}>
 #kij = #sparse_tensor.encoding<{map = (i, j, k) -> (k : compressed, i : compressed, j : compressed)}>
@@ -15,6 +17,19 @@
 func.func @map(%a: !T) -> !T {
   %r = math.tanh %a : !T
   return %r : !T
+}
+
+// FUSED-LABEL: func.func @chain(
+// FUSED: linalg.generic
+// FUSED-NEXT: ^bb0
+// FUSED-NEXT: math.absf
+// FUSED-NEXT: math.sqrt
+// FUSED-NOT: linalg.generic
+// FUSED: return
+func.func @chain(%a: !T) -> !T {
+  %size = math.absf %a : !T
+  %root = math.sqrt %size : !T
+  return %root : !T
 }
 
 // One stable sort leaves the other two levels in order.

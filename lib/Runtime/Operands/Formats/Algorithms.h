@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "Merging.h"
 #include "Sorting.h"
 
 namespace sgpu {
@@ -146,9 +147,39 @@ public:
   OwnedSparse combine(const Term &first, const Term *second,
                       const SgpuStorage &storage, bool sumDuplicates) override {
     const SgpuSparse &m = first.matrix;
-    return assemble(target, listEntries(first, second),
-                    {m.valueType, m.rows, m.cols, first.mode}, storage,
-                    sumDuplicates);
+    Operand shape = {m.valueType, m.rows, m.cols, first.mode};
+    auto needsNoSort = [&](const Term &term) {
+      return term.canonical && canBorrow(term.matrix) &&
+             term.matrix.storage.indexType == storage.indexType &&
+             (storage.format == SGPU_CSR || storage.format == SGPU_CSC);
+    };
+    if (!needsNoSort(first) ||
+        (second ? !needsNoSort(*second)
+                : first.scale.real != 1 || first.scale.imaginary != 0))
+      return assemble(target, listEntries(first, second), shape, storage,
+                      sumDuplicates);
+    if (!second)
+      return copyCanonical(first, storage);
+
+    std::array<Term, 2> terms = {first, *second};
+    std::array<std::optional<OwnedSparse>, 2> copies;
+    for (size_t i = 0; i < terms.size(); ++i)
+      if (!hasRunsOf(terms[i], storage))
+        terms[i] = {copies[i].emplace(copyCanonical(terms[i], storage)).matrix,
+                    SGPU_NON_TRANSPOSE, terms[i].scale};
+    return storage.indexType == SGPU_I32
+               ? merge<int32_t>(target, terms[0], terms[1], shape, storage)
+               : merge<int64_t>(target, terms[0], terms[1], shape, storage);
+  }
+
+  std::optional<OwnedSparse> filter(const SgpuSparse &matrix,
+                                    const int8_t *flags) override {
+    return filterEntries(target, matrix, flags);
+  }
+
+  OwnedSparse gatherRows(const SgpuSparse &matrix, const SgpuIndices &rows,
+                         int64_t count) override {
+    return gatherRuns(target, matrix, rows, count);
   }
 
   OwnedSparse fromDense(const Dense &dense,
@@ -184,15 +215,20 @@ public:
 
   void toDense(const Term &term, const Dense &dense) override {
     SumEntries<Target> source = listEntries(term, nullptr);
-    SortedEntries sorted = sortEntries(target, source, csrStorage(SGPU_I64),
-                                       dense.rows, dense.cols);
-    SortedEntries::Keys keys = sorted.keys();
     Elements<Target> out{dense.values, dense.type};
     int64_t length = dense.runLength(), ld = dense.ld;
     int64_t rowStride = dense.rowStride(), colStride = dense.colStride();
     target.forEach(dense.rows * dense.cols, [=] SGPU_ON_DEVICE(int64_t i) {
       out.store(i / length * ld + i % length, {});
     });
+    if (term.canonical)
+      return target.forEach(source.count, [=] SGPU_ON_DEVICE(int64_t i) {
+        Place at = source.place(i);
+        out.store(at.row * rowStride + at.col * colStride, source.value(i));
+      });
+    SortedEntries sorted = sortEntries(target, source, csrStorage(SGPU_I64),
+                                       dense.rows, dense.cols);
+    SortedEntries::Keys keys = sorted.keys();
     target.forEach(keys.count, [=] SGPU_ON_DEVICE(int64_t i) {
       if (keys.starts(i, 1))
         out.store(keys.majors[i] * rowStride + keys.minors[i] * colStride,
@@ -240,6 +276,32 @@ public:
   }
 
 private:
+  /// Whether a CSR or CSC term has its entries in the order of another such.
+  static bool hasRunsOf(const Term &term, const SgpuStorage &storage) {
+    return (term.matrix.storage.format == storage.format) ==
+           (term.mode == SGPU_NON_TRANSPOSE);
+  }
+
+  /// Such a term, without its scale, in that storage.
+  OwnedSparse copyCanonical(const Term &term, const SgpuStorage &storage) {
+    const SgpuSparse &m = term.matrix;
+    Device &device = target.device;
+    Flattened pattern;
+    pattern.csr = borrowCsr(m);
+    if (!hasRunsOf(term, storage))
+      pattern = flatten(m, m.storage.format == SGPU_CSR);
+    OwnedSparse copy(device, storage, {m.valueType, m.rows, m.cols, term.mode},
+                     m.nnz);
+    device.copy(copy.outer.get(), pattern.csr.offsets, copy.outer.size());
+    device.copy(copy.inner.get(), pattern.csr.columns, copy.inner.size());
+    if (bool conjugates = term.mode == SGPU_CONJUGATE_TRANSPOSE;
+        conjugates || pattern.positions.get())
+      gather(pattern, copy.values.get(), m.values, conjugates);
+    else
+      device.copy(copy.values.get(), m.values, copy.values.size());
+    return copy;
+  }
+
   static SumEntries<Target> listEntries(const Term &first, const Term *second) {
     TermEntries<Target> a(first), b(second ? *second : first);
     return {a, b, a.count + (second ? b.count : 0)};

@@ -113,6 +113,32 @@ struct Elements {
   }
 };
 
+SGPU_ON_DEVICE inline Number operator+(Number x, Number y) {
+  return {x.real + y.real, x.imaginary + y.imaginary};
+}
+
+/// The values of a term, by their positions.
+template <typename Target>
+struct TermValues {
+  explicit TermValues(const Term &term)
+      : values{term.matrix.values, term.matrix.valueType}, scale(term.scale),
+        conjugates(term.mode == SGPU_CONJUGATE_TRANSPOSE) {}
+
+  SGPU_ON_DEVICE Number operator[](int64_t at) const {
+    Number x = values.load(at, conjugates), s = scale;
+    // A real scale leaves an infinity alone, and 0 hides even a NaN.
+    if (s.imaginary == 0)
+      return s.real == 0 ? Number{}
+                         : Number{s.real * x.real, s.real * x.imaginary};
+    return {s.real * x.real - s.imaginary * x.imaginary,
+            s.real * x.imaginary + s.imaginary * x.real};
+  }
+
+  Elements<Target> values;
+  Number scale;
+  bool conjugates;
+};
+
 struct Place {
   /// The row is -1 for padding.
   int64_t row, col;
@@ -123,7 +149,7 @@ struct Place {
 template <typename Target>
 struct TermEntries {
   explicit TermEntries(const Term &term)
-      : term(term), outerLength(countOuter(term.matrix)),
+      : term(term), values(term), outerLength(countOuter(term.matrix)),
         perMember(countValues(term.matrix)),
         count(checkedSize(perMember,
                           term.matrix.stacked ? 1 : term.matrix.batchCount)) {}
@@ -173,18 +199,11 @@ struct TermEntries {
   }
 
   SGPU_ON_DEVICE Number value(int64_t entry) const {
-    Number x = Elements<Target>{term.matrix.values, term.matrix.valueType}.load(
-        position(entry), term.mode == SGPU_CONJUGATE_TRANSPOSE);
-    Number s = term.scale;
-    // A real scale leaves an infinity alone, and 0 hides even a NaN.
-    if (s.imaginary == 0)
-      return s.real == 0 ? Number{}
-                         : Number{s.real * x.real, s.real * x.imaginary};
-    return {s.real * x.real - s.imaginary * x.imaginary,
-            s.real * x.imaginary + s.imaginary * x.real};
+    return values[position(entry)];
   }
 
   Term term;
+  TermValues<Target> values;
   int64_t outerLength, perMember, count;
 };
 

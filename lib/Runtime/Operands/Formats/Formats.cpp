@@ -105,13 +105,15 @@ Number sgpu::toNumber(const void *scalar, SgpuType element) {
 
 int64_t sgpu::downloadIndex(Device &device, const SgpuSparse &matrix,
                             const Fault &fault) {
-  const SgpuIndices &array =
-      fault.kind == Fault::Offset || fault.kind == Fault::Row ? matrix.outer
-                                                              : matrix.inner;
-  const void *address =
-      advance(array.data,
-              fault.member * array.batchStride + fault.position * array.stride,
-              array.type);
+  bool isOuter = fault.kind == Fault::Offset || fault.kind == Fault::Row;
+  return downloadIndex(device, isOuter ? matrix.outer : matrix.inner,
+                       fault.member, fault.position);
+}
+
+int64_t sgpu::downloadIndex(Device &device, const SgpuIndices &array,
+                            int64_t member, int64_t at) {
+  const void *address = advance(
+      array.data, member * array.batchStride + at * array.stride, array.type);
   auto read = [&](auto index) -> int64_t {
     device.copy(&index, address, sizeof index);
     return index;

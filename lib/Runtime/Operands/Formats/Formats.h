@@ -22,6 +22,8 @@ struct Term {
   SgpuSparse matrix;
   SgpuMode mode = SGPU_NON_TRANSPOSE;
   Number scale = {1, 0};
+  /// Whether the matrix is known to be as `SgpuSpMat::isCanonical` says.
+  bool canonical = false;
 };
 
 /// A matrix with the memory of its arrays.
@@ -105,6 +107,12 @@ public:
   virtual OwnedSparse combine(const Term &first, const Term *second,
                               const SgpuStorage &storage,
                               bool sumDuplicates) = 0;
+  /// Nothing if every flag is set. The matrix has no blocks.
+  virtual std::optional<OwnedSparse> filter(const SgpuSparse &matrix,
+                                            const int8_t *flags) = 0;
+  /// The matrix is CSR. This checks the rows' numbers.
+  virtual OwnedSparse gatherRows(const SgpuSparse &matrix,
+                                 const SgpuIndices &rows, int64_t count) = 0;
   virtual OwnedSparse fromDense(const Dense &dense,
                                 const SgpuStorage &storage) = 0;
   virtual void toDense(const Term &term, const Dense &dense) = 0;
@@ -173,6 +181,8 @@ struct BlockTraits {
 /// One matrix of a batch that is not stacked.
 SgpuSparse getMember(const SgpuSparse &batch, int64_t member);
 
+int64_t downloadIndex(Device &device, const SgpuIndices &array, int64_t member,
+                      int64_t at);
 /// The index that is at fault.
 int64_t downloadIndex(Device &device, const SgpuSparse &matrix,
                       const Fault &fault);

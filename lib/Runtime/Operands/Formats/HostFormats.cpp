@@ -51,6 +51,31 @@ struct HostTarget {
     return -1;
   }
 
+  template <typename Index, typename Body>
+  void forEachEntry(const Runs<Index> &runs, Body body) const {
+    for (int64_t at = 0, run = 0; at < runs.entries; ++at, spend()) {
+      while (runs.offsets && runs.offsets[run + 1] <= at)
+        ++run;
+      body(at, run);
+    }
+  }
+
+  template <typename Index, typename Test>
+  Marked mark(const Runs<Index> &runs, Test test) const {
+    // A tile is one word.
+    Marked marked(device, runs.entries, Marks::wordBits);
+    Marks::Word *words = marked.marks.words;
+    std::fill_n(words, marked.tiles, Marks::Word{});
+    forEachEntry(runs, [&](int64_t at, int64_t run) {
+      words[at >> Marks::wordBits].bits |= uint32_t(test(at, run)) << (at & 31);
+    });
+    for (int64_t tile = 0; tile < marked.tiles; ++tile) {
+      marked.marks.tileStarts[tile] = marked.total;
+      marked.total += __builtin_popcount(words[tile].bits);
+    }
+    return marked;
+  }
+
   static void sort(int64_t count, Buffer &keys, Buffer &values, int64_t) {
     // The position in between makes it stable.
     std::vector<std::array<int64_t, 3>> rows(count);

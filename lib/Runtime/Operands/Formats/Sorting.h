@@ -38,10 +38,8 @@ struct SortedEntries {
     template <typename Entries>
     SGPU_ON_DEVICE Number sum(const Entries &source, int64_t i) const {
       Number total = source.value(entries[i]);
-      for (++i; i < count && !starts(i, 1); ++i) {
-        Number next = source.value(entries[i]);
-        total = {total.real + next.real, total.imaginary + next.imaginary};
-      }
+      for (++i; i < count && !starts(i, 1); ++i)
+        total = total + source.value(entries[i]);
       return total;
     }
   };
