@@ -1,5 +1,7 @@
 //===- RequireInRange.cpp - Checks of indices, slices and divisors --------===//
 
+#include "BodyAssertions.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
@@ -344,6 +346,7 @@ private:
 struct RequireInRangePass
     : impl::SparseGPURequireInRangePassBase<RequireInRangePass> {
   void runOnOperation() override {
+    hoistAssertions(getOperation());
     SmallVector<Operation *> ops;
     getOperation()->walk<WalkOrder::PreOrder>([&](Operation *op) {
       if (isa<gpu::LaunchOp>(op))
