@@ -30,6 +30,10 @@ public:
   const std::optional<std::string> &findObstacle(Type type);
   /// A type that is not imported stays.
   Type convert(Type type);
+  /// Whether an op takes or gives a batch that would be imported.
+  bool hasBatch(Operation *op);
+  /// Keeps all batches as they are. Their descriptors serve only products.
+  void leaveBatches();
 
 private:
   /// No op makes a batch, so only a caller can bring one.
@@ -62,12 +66,16 @@ struct DescriptorBuilder {
   ImplicitLocOpBuilder builder;
 };
 
+/// Has an op whose dense result is only cast or converted to a sparse tensor
+/// make that itself.
+void makeResultsSparse(Operation *root);
+
 /// Puts the ops that build each tensor entry by entry into one declined op.
 void groupInsertions(Operation *root);
 
 /// Gives functions, calls, loops and choices the imported types, and replaces
 /// the casts.
-LogicalResult retype(Operation *root, ImportedTypes &types);
+void retype(Operation *root, ImportedTypes &types);
 
 /// Moves the making of invariant sparse tensors out of loops, and inlines the
 /// functions that take 2:4 ones.

@@ -93,9 +93,9 @@ static bool belongsOutside(Operation *op, ImportedTypes &types) {
 }
 
 /// Replaces an op with ours and gives their result, or else changes nothing and
-/// says why.
-static std::variant<Value, Declined> tryImport(Operation *op,
-                                               ImportedTypes &types) {
+/// says why. A rehearsal changes nothing either way, and gives null.
+static std::variant<Value, Declined>
+tryImport(Operation *op, ImportedTypes &types, bool isRehearsal = false) {
   for (Type type : llvm::concat<Type>(llvm::to_vector(op->getOperandTypes()),
                                       llvm::to_vector(op->getResultTypes())))
     if (isEncoded(type))
@@ -109,6 +109,8 @@ static std::variant<Value, Declined> tryImport(Operation *op,
   Value result = rewrite(draft, std::get<Form>(match));
   if (std::optional<Declined> objection = draft.findObjection())
     return *objection;
+  if (isRehearsal)
+    return Value();
   draft.commit(result);
   return result;
 }
@@ -146,6 +148,7 @@ static LogicalResult importAll(Operation *root) {
 
   root->walk(branchOn);
   generalizeElementwise(root);
+  makeResultsSparse(root);
   groupInsertions(root);
   shareSparseTensors(root);
   DenseSet<Value> usersOwn;
@@ -155,6 +158,12 @@ static LogicalResult importAll(Operation *root) {
   });
   ImportedTypes types(root);
   SmallVector<Operation *> ops = findSparseWork(root);
+  for (Operation *op : ops)
+    if (findOp(op, [&](Operation *it) { return types.hasBatch(it); }) &&
+        (op->hasAttr(declinedAttrName) || belongsOutside(op, types) ||
+         std::holds_alternative<Declined>(
+             tryImport(op, types, /*isRehearsal=*/true))))
+      types.leaveBatches();
   root->walk([&](func::FuncOp function) {
     if (function.isPublic() && !function.isExternal())
       requireArgumentWidths(function, types);
@@ -170,7 +179,8 @@ static LogicalResult importAll(Operation *root) {
       usersOwn.insert(std::get<Value>(outcome));
   }
   eraseDead(root);
-  if (failed(retype(root, types)) || failed(verify(root)))
+  retype(root, types);
+  if (failed(verify(root)))
     return failure();
 
   SmallVector<Value> ours;

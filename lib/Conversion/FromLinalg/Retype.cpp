@@ -38,9 +38,20 @@ const std::optional<std::string> &ImportedTypes::findObstacle(Type type) {
   if (isNew)
     entry->second = sparse_gpu::findObstacle(type);
   if (!entry->second && isBatch(type) && !takesBatches)
-    entry->second = "a batch of sparse matrices must come from the caller";
+    entry->second = "a batch of sparse matrices must come from the caller, "
+                    "and take part only in products";
   return entry->second;
 }
+
+bool ImportedTypes::hasBatch(Operation *op) {
+  auto isImported = [&](Type type) {
+    return isEncoded(type) && isBatch(type) && !findObstacle(type);
+  };
+  return llvm::any_of(op->getOperandTypes(), isImported) ||
+         llvm::any_of(op->getResultTypes(), isImported);
+}
+
+void ImportedTypes::leaveBatches() { takesBatches = false; }
 
 Type ImportedTypes::convert(Type type) {
   if (!isEncoded(type) || findObstacle(type))
@@ -82,35 +93,24 @@ static void retype(Operation *op, ImportedTypes &types) {
 }
 
 /// What really turns a cast's operand into its result.
-static FailureOr<Value> bridge(Cast cast) {
+static Value bridge(Cast cast) {
   Value source = cast.getOperand(0);
   Type type = cast.getType(0);
   bool fromTensor = isEncoded(source.getType());
   Type tensor = fromTensor ? source.getType() : type;
   DescriptorBuilder at(cast.getLoc(), OpBuilder(cast));
-  if (isBatch(tensor)) {
-    Operation *other =
-        fromTensor ? source.getDefiningOp() : *cast->user_begin();
-    auto reason =
-        other ? other->getAttrOfType<StringAttr>(declinedAttrName) : nullptr;
-    InFlightDiagnostic error = emitError(other ? other->getLoc() : at.loc);
-    if (reason)
-      error << reason.getValue() << "; and ";
-    return error << "a caller's batch of sparse matrices can take part only "
-                    "in products";
-  }
   // One conversion serves all who use a tensor.
   if (fromTensor)
     at.builder.setInsertionPointAfterValue(source);
   if (getTwoFourDimension(tensor))
-    return Value(sparse_tensor::ConvertOp::create(at.builder, type, source));
+    return sparse_tensor::ConvertOp::create(at.builder, type, source);
   if (fromTensor)
-    return Value(FromTensorOp::create(at.builder, type, source));
+    return FromTensorOp::create(at.builder, type, source);
   at.requireWidths(cast.getResult(0));
-  return Value(ToTensorOp::create(at.builder, type, source));
+  return ToTensorOp::create(at.builder, type, source);
 }
 
-LogicalResult sparse_gpu::retype(Operation *root, ImportedTypes &types) {
+void sparse_gpu::retype(Operation *root, ImportedTypes &types) {
   for (Operation *op : findCarriers(root))
     ::retype(op, types);
   reconcileUnrealizedCasts(findCasts(root));
@@ -118,14 +118,11 @@ LogicalResult sparse_gpu::retype(Operation *root, ImportedTypes &types) {
   for (Cast cast : findCasts(root)) {
     if (!cast->use_empty()) {
       Value source = cast.getOperand(0), known = descriptors.lookup(source);
-      FailureOr<Value> made = known ? known : bridge(cast);
-      if (failed(made))
-        return failure();
+      Value made = known ? known : bridge(cast);
       if (isEncoded(source.getType()))
-        descriptors[source] = *made;
-      cast.getResult(0).replaceAllUsesWith(*made);
+        descriptors[source] = made;
+      cast.getResult(0).replaceAllUsesWith(made);
     }
     cast.erase();
   }
-  return success();
 }

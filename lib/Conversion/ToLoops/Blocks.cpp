@@ -21,6 +21,30 @@ matchPart(AffineExpr level, AffineExprKind kind) {
   return std::pair(dim.getPosition(), size.getValue());
 }
 
+static std::optional<LevelAxis> matchAxis(AffineExpr level) {
+  if (auto whole = dyn_cast<AffineDimExpr>(level))
+    return LevelAxis{whole.getPosition(), 1, false};
+  if (auto block = matchPart(level, AffineExprKind::FloorDiv))
+    return LevelAxis{block->first, block->second, false};
+  if (auto within = matchPart(level, AffineExprKind::Mod))
+    return LevelAxis{within->first, within->second, true};
+  return std::nullopt;
+}
+
+std::optional<SmallVector<LevelAxis>> sparse_gpu::getLevelAxes(Type tensor) {
+  sparse_tensor::SparseTensorType type(cast<RankedTensorType>(tensor));
+  if (!type.isPermutation() && !type.getLvlToDim())
+    return std::nullopt;
+  SmallVector<LevelAxis> axes;
+  for (AffineExpr level : type.getExpandedDimToLvl().getResults()) {
+    std::optional<LevelAxis> axis = matchAxis(level);
+    if (!axis)
+      return std::nullopt;
+    axes.push_back(*axis);
+  }
+  return axes;
+}
+
 static Attribute invertAgain(SparseTensorEncodingAttr encoding) {
   AffineMap levels = encoding.getDimToLvl();
   if (encoding.isPermutation() || !encoding.getLvlToDim() ||
@@ -30,15 +54,11 @@ static Attribute invertAgain(SparseTensorEncodingAttr encoding) {
   SmallVector<AffineExpr> dims(levels.getNumDims(),
                                getAffineConstantExpr(0, context));
   for (auto [number, level] : llvm::enumerate(levels.getResults())) {
-    AffineExpr own = getAffineDimExpr(number, context);
-    if (auto whole = dyn_cast<AffineDimExpr>(level))
-      dims[whole.getPosition()] = own;
-    else if (auto block = matchPart(level, AffineExprKind::FloorDiv))
-      dims[block->first] = dims[block->first] + own * block->second;
-    else if (auto within = matchPart(level, AffineExprKind::Mod))
-      dims[within->first] = dims[within->first] + own;
-    else
+    std::optional<LevelAxis> axis = matchAxis(level);
+    if (!axis)
       return encoding;
+    dims[axis->dim] = dims[axis->dim] + getAffineDimExpr(number, context) *
+                                            (axis->isWithin ? 1 : axis->block);
   }
   return SparseTensorEncodingAttr::get(
       context, encoding.getLvlTypes(), levels,

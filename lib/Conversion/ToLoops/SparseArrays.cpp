@@ -117,9 +117,8 @@ Value sparse_gpu::getMemory(ImplicitLocOpBuilder &builder, Value array) {
       /*readOnly=*/true);
 }
 
-/// The one of `numbers` at a position that is known to be in range.
-static Value pick(ImplicitLocOpBuilder &builder, ArrayRef<Value> numbers,
-                  Value position) {
+Value sparse_gpu::pick(ImplicitLocOpBuilder &builder, ArrayRef<Value> numbers,
+                       Value position) {
   Value picked = numbers[0];
   for (auto [place, number] : llvm::enumerate(numbers))
     picked = builder.createOrFold<arith::SelectOp>(

@@ -48,6 +48,10 @@ Value getLength(ImplicitLocOpBuilder &builder, Value array);
 /// An array's memory, for reading.
 Value getMemory(ImplicitLocOpBuilder &builder, Value array);
 
+/// The one of `numbers` at a position that is known to be in range.
+Value pick(ImplicitLocOpBuilder &builder, ArrayRef<Value> numbers,
+           Value position);
+
 /// Replaces an op that only reads a part, and says whether it was one.
 bool answerQuery(Operation *op);
 
@@ -56,6 +60,23 @@ bool answerQuery(Operation *op);
 Value castArrays(ImplicitLocOpBuilder &builder, Value tensor, Type wanted);
 /// Replaces a conversion that is such a cast, and says whether it was one.
 bool answerCast(Operation *op);
+
+/// Replaces an `assemble` or a `disassemble` with dense ops on the arrays, if
+/// its levels allow that, and says whether it did.
+bool answerAssembly(Operation *op);
+
+/// Makes every batch level a dense one, unless the program could tell.
+void flattenBatches(Operation *root);
+
+/// What a level counts: a dimension's blocks, or the places within one. A whole
+/// dimension has blocks of 1.
+struct LevelAxis {
+  unsigned dim;
+  int64_t block;
+  bool isWithin;
+};
+/// That of each level, unless one has another form.
+std::optional<SmallVector<LevelAxis>> getLevelAxes(Type tensor);
 
 /// Upstream's map from blocked levels back to dimensions has those without
 /// blocks first, wherever they belong. This gives each encoding the right one.

@@ -157,6 +157,7 @@ struct ToLoopsPass : impl::ConvertSparseTensorsToLoopsPassBase<ToLoopsPass> {
     generated.clear();
     lowerDescriptorCopies(module);
     mendInverseMaps(module);
+    flattenBatches(module);
     for (Operation *op : findOpsLeft(module)) {
       requireWholeBlocks(op);
       if (auto loops = dyn_cast<linalg::LinalgOp>(op);
@@ -165,7 +166,8 @@ struct ToLoopsPass : impl::ConvertSparseTensorsToLoopsPassBase<ToLoopsPass> {
     }
     SmallVector<Operation *> ops = findOpsLeft(module);
     llvm::erase_if(ops, [&](Operation *op) {
-      return answerQuery(op) || answerCast(op) || generate(op);
+      return answerQuery(op) || answerCast(op) || answerAssembly(op) ||
+             generate(op);
     });
     if (device == Device::CUDA && !generated.empty())
       module.walk(copyHostBuffer);

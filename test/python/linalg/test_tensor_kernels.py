@@ -1,7 +1,6 @@
 """Sparse tensor ops as generated steps. The oracle is upstream's loops, on the host."""
 
 import os
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -215,9 +214,7 @@ def test_sizes_whose_product_no_number_holds(device):
       return %r : tensor<?xf32>
     }}""".replace("?x?x?x", f"{2**40}x" * 3)
     places = np.array([[0, 2**39 + 1, 7], [5, 2**39, 2**38], [2**39, 3, 1]])
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        program = sparse_gpu.compile(text, device=device)
-    assert all("'sparse_tensor.assemble'" in str(it.message) for it in caught)
+    program = sparse_gpu.compile(text, device=device, fallback="error")
     got = program(np.array([0, 3]), places, np.array([1, 2, 3], np.float32))
     np.testing.assert_array_equal(got, [6, 4, 2])
 
