@@ -35,12 +35,14 @@ sparse_gpu::compileAheadOfTime(ModuleOp module, const PipelineOptions &pipeline,
     return failure();
   auto names = llvm::map_to_vector(
       *entries, [](func::FuncOp entry) { return entry.getSymNameAttr(); });
+  auto types = llvm::map_to_vector(
+      *entries, [](func::FuncOp entry) { return entry.getFunctionType(); });
   std::vector<CFunction> functions;
   auto describe = [&](ModuleOp flat) {
     BufferUses uses(flat);
-    for (StringAttr name : names) {
+    for (auto [name, written] : llvm::zip_equal(names, types)) {
       auto function = describeForC(flat.lookupSymbol<func::FuncOp>(name),
-                                   options.prefix, uses);
+                                   written, options.prefix, uses);
       if (failed(function))
         return failure();
       functions.push_back(*function);

@@ -40,9 +40,9 @@ struct CFunction {
 };
 
 /// Fails, with a diagnostic, if the name or a type of the bufferized function
-/// cannot cross to C.
-FailureOr<CFunction> describeForC(func::FuncOp function, StringRef prefix,
-                                  const BufferUses &uses);
+/// cannot cross to C. The user wrote the function's type as `written`.
+FailureOr<CFunction> describeForC(func::FuncOp function, FunctionType written,
+                                  StringRef prefix, const BufferUses &uses);
 
 /// `target` says what the functions were compiled for.
 std::string writeHeader(ArrayRef<CFunction> functions, StringRef target);

@@ -2,6 +2,7 @@
 
 #include "CFunction.h"
 #include "CompileSteps.h"
+#include "EntryArrays.h"
 
 #include "sparse-gpu/Analysis/BufferUses.h"
 #include "sparse-gpu/IR/SparseGPU.h"
@@ -96,6 +97,7 @@ bool CFunction::givesCall() const {
 }
 
 FailureOr<CFunction> sparse_gpu::describeForC(func::FuncOp function,
+                                              FunctionType written,
                                               StringRef prefix,
                                               const BufferUses &uses) {
   CFunction result = {(prefix + "_" + function.getName()).str(), {}, {}};
@@ -109,25 +111,35 @@ FailureOr<CFunction> sparse_gpu::describeForC(func::FuncOp function,
            << (wellFormed ? ", which is reserved in C, C++ or the runtime"
                           : ": a C name is a letter, and then letters, digits "
                             "and underscores");
-  if (failed(checkEntryType(function, function.getFunctionType())))
+  if (failed(checkEntryType(function, written)))
     return failure();
 
   llvm::StringSet<> names = {"context", "call"};
-  for (BlockArgument argument : function.getArguments()) {
-    auto named = dyn_cast<NameLoc>(argument.getLoc());
-    CValue &value = result.arguments.emplace_back(describe(
-        argument.getType(),
-        named ? named.getName().str() : std::to_string(argument.getArgNumber()),
-        names));
+  auto add = [&](SmallVector<CValue> &values, const EntryValue &value,
+                 TypeRange types, const std::string &stem) {
+    if (value.parts.empty())
+      values.push_back(describe(types[value.first], stem, names));
+    for (auto [part, type] :
+         llvm::zip(value.parts, types.drop_front(value.first)))
+      values.push_back(describe(type, Twine(stem) + "_" + part, names));
+  };
+  TypeRange inputs = function.getArgumentTypes(),
+            outputs = function.getResultTypes();
+  for (auto [position, value] :
+       llvm::enumerate(groupValues(written.getInputs(), inputs))) {
+    auto named = dyn_cast<NameLoc>(function.getArgument(value.first).getLoc());
+    add(result.arguments, value, inputs,
+        named ? named.getName().str() : std::to_string(position));
+  }
+  for (auto [value, argument] :
+       llvm::zip_equal(result.arguments, function.getArguments()))
     if (isa<MemRefType>(value.type) && !uses.mayBeWritten(argument))
       value.spelling.insert(0, "const ");
-  }
-  for (auto [position, type] : llvm::enumerate(function.getResultTypes()))
-    result.results.push_back(describe(type,
-                                      "result" + (function.getNumResults() > 1
-                                                      ? std::to_string(position)
-                                                      : ""),
-                                      names));
+  for (auto [position, value] :
+       llvm::enumerate(groupValues(written.getResults(), outputs)))
+    add(result.results, value, outputs,
+        "result" +
+            (written.getNumResults() > 1 ? std::to_string(position) : ""));
   return result;
 }
 

@@ -1,7 +1,9 @@
 //===- EntryFunctions.cpp - Choosing and describing entry functions -------===//
 
 #include "CompileSteps.h"
-#include "Conversion/FromLinalg/Encodings.h"
+#include "EntryArrays.h"
+
+#include "Analysis/SparseTensors.h"
 
 #include "mlir/Analysis/CallGraph.h"
 #include "mlir/Dialect/LLVMIR/LLVMTypes.h"
@@ -76,6 +78,29 @@ static std::optional<json::Object> describeType(Type type, bool isResult) {
   return result;
 }
 
+/// `types` are all of the function's arguments, or all of its results.
+static json::Object describeValue(const EntryValue &value, TypeRange types,
+                                  bool isResult) {
+  auto describe = [&](Type type, StringRef text) {
+    json::Object result = *describeType(type, isResult);
+    result["text"] = text.str();
+    return result;
+  };
+  if (value.parts.empty())
+    return describe(types[value.first], toText(value.written));
+  json::Array parts;
+  for (auto [name, type] :
+       llvm::zip(value.parts, types.drop_front(value.first)))
+    parts.push_back(describe(type, name));
+  auto tensor = cast<ShapedType>(value.written);
+  return json::Object{{"kind", "tensor"},
+                      {"element", toText(tensor.getElementType())},
+                      {"shape", toJSON(tensor.getShape())},
+                      {"text", toText(tensor)},
+                      {"levels", describeLevels(tensor)},
+                      {"parts", std::move(parts)}};
+}
+
 /// The values that go with the metadata that an op reads, and their sparse
 /// axis.
 static std::pair<Value, int64_t> getStoredValues(Operation *reader) {
@@ -91,17 +116,19 @@ static std::pair<Value, int64_t> getStoredValues(Operation *reader) {
 
 /// Where a caller finds how much of this metadata is not padding.
 static json::Object describeMetadata(Operation *reader, func::FuncOp function,
+                                     ArrayRef<EntryValue> arguments,
                                      const BufferUses &uses) {
   auto [values, axis] = getStoredValues(reader);
   json::Object result{
       {"axis", axis},
       {"stored", toJSON(cast<ShapedType>(values.getType()).getDimSize(axis))}};
   auto holders = llvm::filter_to_vector(
-      function.getArguments(), [&, values = values](BlockArgument argument) {
-        return uses.mayAlias(argument, values);
+      llvm::seq(arguments.size()), [&, values = values](size_t position) {
+        return uses.mayAlias(function.getArgument(arguments[position].first),
+                             values);
       });
   if (holders.size() == 1)
-    result["values"] = holders[0].getArgNumber();
+    result["values"] = holders[0];
   return result;
 }
 
@@ -142,13 +169,6 @@ sparse_gpu::chooseEntries(ModuleOp module, ArrayRef<std::string> names) {
                                 "tensor as an argument or a result instead";
   SymbolTable symbols(module);
   for (func::FuncOp entry : entries) {
-    for (Type type : llvm::concat<const Type>(entry.getArgumentTypes(),
-                                              entry.getResultTypes()))
-      if (auto obstacle = isEncoded(type) ? findObstacle(type) : std::nullopt)
-        return emitError(entry.getLoc())
-               << "an entry function takes and gives sparse tensors as "
-                  "descriptors, and "
-               << *obstacle << "; convert it inside the function";
     if (!SymbolTable::symbolKnownUseEmpty(entry, module) &&
         failed(SymbolTable::replaceAllSymbolUses(
             entry, symbols.insert(entry.clone()), module)))
@@ -200,14 +220,17 @@ LogicalResult sparse_gpu::checkEntryType(func::FuncOp function,
   if (function->hasAttr("llvm.bareptr"))
     return emitError(function.getLoc())
            << "an entry function cannot have llvm.bareptr";
-  for (bool isResult : {false, true})
-    for (auto [type, original] : llvm::zip_equal(
-             isResult ? function.getResultTypes() : function.getArgumentTypes(),
-             isResult ? written.getResults() : written.getInputs()))
-      if (!describeType(type, isResult))
-        return emitError(function.getLoc())
-               << "an entry function cannot " << (isResult ? "return" : "take")
-               << " " << original;
+  for (bool isResult : {false, true}) {
+    TypeRange types =
+        isResult ? function.getResultTypes() : function.getArgumentTypes();
+    for (const EntryValue &value : groupValues(
+             isResult ? written.getResults() : written.getInputs(), types))
+      for (Type type : types.slice(value.first, value.count()))
+        if (!describeType(type, isResult))
+          return emitError(function.getLoc())
+                 << "an entry function cannot "
+                 << (isResult ? "return" : "take") << " " << value.written;
+  }
   return success();
 }
 
@@ -247,26 +270,26 @@ FailureOr<std::string> sparse_gpu::describeSignature(func::FuncOp function,
   function->getParentOp()->walk(
       [&](SetStridedBatchOp op) { rebatched.push_back(op.getDescriptor()); });
   json::Array parameters, results;
-  for (auto [argument, original] :
-       llvm::zip_equal(function.getArguments(), written.getInputs())) {
-    json::Object value = *describeType(argument.getType(), /*isResult=*/false);
-    bool isWritten = uses.mayBeWritten(argument);
-    value["text"] = toText(original);
+  TypeRange inputs = function.getArgumentTypes(),
+            outputs = function.getResultTypes();
+  SmallVector<EntryValue> arguments = groupValues(written.getInputs(), inputs);
+  for (const EntryValue &given : arguments) {
+    json::Object value = describeValue(given, inputs, /*isResult=*/false);
+    BlockArgument argument = function.getArgument(given.first);
+    bool isWritten =
+        llvm::any_of(function.getArguments().slice(given.first, given.count()),
+                     [&](Value part) { return uses.mayBeWritten(part); });
     value["written"] = isWritten;
     for (Value descriptor : rebatched)
       if (uses.mayAlias(descriptor, argument))
         value["rebatched"] = true;
     if (Operation *reader = uses.lookup(argument).asMetadata;
         reader && !isWritten)
-      value["metadata"] = describeMetadata(reader, function, uses);
+      value["metadata"] = describeMetadata(reader, function, arguments, uses);
     parameters.push_back(std::move(value));
   }
-  for (auto [type, original] :
-       llvm::zip_equal(function.getResultTypes(), written.getResults())) {
-    json::Object value = *describeType(type, /*isResult=*/true);
-    value["text"] = toText(original);
-    results.push_back(std::move(value));
-  }
+  for (const EntryValue &value : groupValues(written.getResults(), outputs))
+    results.push_back(describeValue(value, outputs, /*isResult=*/true));
   json::Value signature = json::Object{{"parameters", std::move(parameters)},
                                        {"results", std::move(results)}};
   return llvm::formatv("{0}", signature).str();

@@ -1,6 +1,7 @@
 //===- LowerProgram.cpp - Running the pipeline, and showing its stages ----===//
 
 #include "CompileSteps.h"
+#include "EntryArrays.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Pass/PassInstrumentation.h"
@@ -71,8 +72,16 @@ sparse_gpu::lowerProgram(ModuleOp module, const PipelineOptions &options,
     for (PassManager *passes : {&preparation, &lowering})
       passes->addInstrumentation(
           std::make_unique<StageInstrumentation>(observe));
+  SmallVector<std::pair<StringAttr, FunctionType>> entries;
+  for (auto function : module.getOps<func::FuncOp>())
+    if (function.isPublic())
+      entries.emplace_back(function.getSymNameAttr(),
+                           function.getFunctionType());
   if (failed(preparation.run(module)) || failed(checkExternalTypes(module)))
     return nullptr;
+  for (auto [name, written] : entries)
+    if (failed(passArrays(module.lookupSymbol<func::FuncOp>(name), written)))
+      return nullptr;
   OwningOpRef<ModuleOp> flat = cloneInlined(module);
   if (!flat || failed(describe(*flat)) || failed(lowering.run(module)))
     return nullptr;

@@ -19,6 +19,7 @@ from sparse_gpu._ops.sddmm import sddmm
 from sparse_gpu._ops.spgemm import spgemm
 from sparse_gpu._ops.spmm import spmm
 from sparse_gpu._program.program import Program, compile
+from sparse_gpu._program.tensor import SparseTensor
 
 __version__ = _build_info.VERSION
 __commit__ = _build_info.COMMIT
@@ -36,6 +37,7 @@ __all__ = [
     "Packed",
     "Plan",
     "Program",
+    "SparseTensor",
     "asmatrix",
     "attention",
     "compile",

@@ -17,7 +17,7 @@ from sparse_gpu._core.descriptor import Descriptor
 from sparse_gpu._core.device import Device, as_device
 from sparse_gpu._core.elements import DLPACK_CODES
 from sparse_gpu._core.errors import InputError
-from sparse_gpu._core.storage import SparseArrays, Storage
+from sparse_gpu._core.storage import Entries, SparseArrays, Storage
 
 # The ordinal of memory that is on no GPU, as in ArrayLibrary.h.
 HOST = -1
@@ -165,6 +165,10 @@ class Library(abc.ABC):
     def split(self, matrix: Any) -> SparseArrays:
         raise InputError(f"cannot borrow the arrays of a {self.name} matrix")
 
+    def copy_to_scipy(self, tensor: Any, what: str) -> Any:
+        """A `coo_array` of a sparse tensor of any rank, or None unless that is on the host."""
+        return None
+
     def split_plain(self, matrix: Any) -> SparseArrays | None:
         """As `split`, for CSR or CSC whose arrays `are_plain`. Its values are yet to be held."""
         return None
@@ -245,6 +249,14 @@ class HostLibrary(Library):
     @abc.abstractmethod
     def list_entries(self, matrix: Descriptor) -> np.ndarray:
         """The coordinates of the entries, with a row for each dimension."""
+
+    @abc.abstractmethod
+    def to_entries(self, tensor: Any, what: str) -> Entries:
+        """Those of a sparse array of any rank, with checked coordinates."""
+
+    @abc.abstractmethod
+    def from_entries(self, entries: Entries, format: str) -> Any:
+        """A sparse array in `coo`, `csr` or `csc`. Floats narrower than f32 become that."""
 
 
 _Library = TypeVar("_Library", bound=Library)

@@ -1,7 +1,10 @@
 """The sparse formats, and the fields with which the runtime describes a matrix."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
 
 # SgpuFormat of Descriptors.h.
 FORMATS = ("csr", "csc", "coo", "bsr", "blocked_ell")
@@ -59,3 +62,11 @@ class SparseArrays(NamedTuple):
     outer: Any
     inner: Any
     values: Any
+
+
+class Entries(NamedTuple):
+    """A sparse tensor of any rank on the host, with an array of coordinates for each dimension."""
+
+    shape: tuple[int, ...]
+    coordinates: Sequence[np.ndarray]
+    values: np.ndarray

@@ -19,7 +19,8 @@ from sparse_gpu._core.tracing import untraced
 from sparse_gpu._program.arguments import plan_argument, to_operand
 from sparse_gpu._program.results import Passed, decode
 from sparse_gpu._program.signature import ValueType, parse_signature
-from sparse_gpu._program.upload import is_on_device, upload
+from sparse_gpu._program.tensor import SparseTensor, split_tensor
+from sparse_gpu._program.upload import upload
 
 _BACKENDS = ("auto", "library", "generated")
 
@@ -38,6 +39,14 @@ class Program:
         self.parameters, self.results = parse_signature(native.signature)
         self.remarks = native.remarks.splitlines()
         self._names = [f"argument {position}" for position in range(len(self.parameters))]
+        # What the machine code takes, in which a tensor is several values.
+        self._parts = [part for it in self.parameters for part in it.parts or [it]]
+        self._part_names = [
+            name
+            for it, name in zip(self.parameters, self._names, strict=True)
+            for _ in it.parts or [it]
+        ]
+        self._takes_tensors = any(it.kind == "tensor" for it in self.parameters)
         self._launcher = _native.Launcher()
 
     @untraced
@@ -54,7 +63,7 @@ class Program:
             for given, value, parameter, name in zip(
                 arguments, values, self.parameters, self._names, strict=True
             )
-            if parameter.written and not is_on_device(given)
+            if parameter.written and value is not given
         ]
         _check_apart([storage for storage, _ in updates])
         results = tuple(
@@ -83,11 +92,12 @@ class Program:
         """
         self._check_count(values)
         device, launcher = self.device, self._launcher
-        operands = [
-            *map(to_operand, values, self.parameters, itertools.repeat(device), self._names)
-        ]
+        if self._takes_tensors:
+            values = self._split(values)
+        parts, names = self._parts, self._part_names
+        operands = [*map(to_operand, values, parts, itertools.repeat(device), names)]
         while (returned := launcher.call(*operands)) is None:
-            planned = [*map(plan_argument, operands, self.parameters, self._names)]
+            planned = [*map(plan_argument, operands, parts, names)]
             place = device.context, self.native, OWN, ordinal_of(device)
             # As its own label, the program would never be collected.
             launcher.add(*place, planned, [], [*range(len(values))], (self.native, device))
@@ -115,6 +125,13 @@ class Program:
     def _stages(self) -> list[tuple[str, str]]:
         return self.native.stages()
 
+    def _split(self, values: Sequence[object]) -> tuple[object, ...]:
+        return tuple(
+            part
+            for value, parameter, name in zip(values, self.parameters, self._names, strict=True)
+            for part in (split_tensor(value, parameter, name) if parameter.parts else [value])
+        )
+
     def _check_count(self, arguments: Sequence[object]) -> None:
         if len(arguments) != len(self.parameters):
             raise InputError(
@@ -124,8 +141,12 @@ class Program:
 
 def _get_storage(given: Any, parameter: ValueType, what: str) -> np.ndarray:
     """The array that receives what the program writes to an argument."""
+    if parameter.kind == "tensor":
+        raise InputError(f"{what}: the program writes to it, so pass what `upload` gives for it")
     sparse = parameter.kind == "sparse"
-    storage = host_library().view_values(given, parameter.storage) if sparse else given
+    host = host_library()
+    is_matrix = sparse and isinstance(given, host.sparse_types)
+    storage = host.view_values(given, parameter.storage) if is_matrix else given
     if (
         not isinstance(storage, np.ndarray)
         or not (parameter.is_erased or storage.dtype == parameter.dtype)
@@ -153,7 +174,7 @@ def _check_apart(written: Sequence[np.ndarray]) -> None:
 
 def download(value: Any) -> Any:
     """Returns a device value as a NumPy array, a SciPy matrix or a number."""
-    return value.download() if isinstance(value, Array | Matrix | Packed) else value
+    return value.download() if isinstance(value, Array | Matrix | Packed | SparseTensor) else value
 
 
 def _get_chip(device: Device) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 
 from sparse_gpu._core import Array, Descriptor, Device, Matrix, Packed
 from sparse_gpu._program.signature import ValueType
+from sparse_gpu._program.tensor import join_tensor
 
 # Each argument of a call, and the operand that stood for it.
 Passed = Sequence[tuple[Any, Any]]
@@ -26,6 +27,9 @@ def decode(
         size = result.dtype.itemsize // count
         data = b"".join(next(words).to_bytes(8, "little")[:size] for _ in range(count))
         return np.frombuffer(data, result.dtype)[0].item()
+
+    if result.kind == "tensor":
+        return join_tensor([decode(words, it, device, call, passed) for it in result.parts], result)
 
     if result.kind == "packed":
         handle = next(words)

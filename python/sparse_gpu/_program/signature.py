@@ -31,10 +31,25 @@ class MetadataUse:
 
 
 @dataclasses.dataclass(frozen=True)
+class Level:
+    """One level of a sparse tensor."""
+
+    format: str  # dense, compressed, loose_compressed or singleton
+    # It counts the blocks of this dimension, or else the places `within` one.
+    dim: int
+    block: int
+    within: bool
+    unique: bool
+    ordered: bool
+    # Whether its coordinates alternate with those of the level before, in one array.
+    interleaved: bool
+
+
+@dataclasses.dataclass(frozen=True)
 class ValueType:
     """The type of one parameter or result. None in `shape` is dynamic."""
 
-    kind: str  # scalar, dense, sparse or packed
+    kind: str  # scalar, dense, sparse (a descriptor), tensor (the arrays of levels) or packed
     element: str
     shape: tuple[int | None, ...]
     text: str
@@ -52,6 +67,14 @@ class ValueType:
     metadata: MetadataUse | None = None
     # How many dimensions of packed weights are a batch, and how many are contracted.
     roles: Sequence[int] = ()
+    # A tensor crosses as its parts: its arrays, and then the size of each dynamic dimension.
+    levels: Sequence[Level] = ()
+    parts: Sequence["ValueType"] = ()
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether the host holds a value of this type as a SciPy array."""
+        return self.kind == "sparse" or any(level.format != "dense" for level in self.levels)
 
     @property
     def dtype(self) -> np.dtype:
@@ -97,6 +120,8 @@ def parse_signature(text: str) -> tuple[tuple[ValueType, ...], tuple[ValueType, 
         for key, record in (("layout", Layout), ("metadata", MetadataUse)):
             if key in fields:
                 fields[key] = record(**fields[key])
+        fields["levels"] = tuple(Level(**level) for level in fields.get("levels", ()))
+        fields["parts"] = tuple(map(parse, fields.get("parts", ())))
         return ValueType(**fields)
 
     signature = json.loads(text)

@@ -13,6 +13,7 @@ from sparse_gpu._core.metadata import as_metadata, check_metadata
 from sparse_gpu._core.packed import pack
 from sparse_gpu._program.arguments import to_scalar
 from sparse_gpu._program.signature import Layout, MetadataUse, ValueType
+from sparse_gpu._program.tensor import SparseTensor, upload_tensor
 
 
 def is_on_device(value: object) -> bool:
@@ -24,15 +25,30 @@ def is_on_device(value: object) -> bool:
     return isinstance(value, Array | Matrix | Packed) or hasattr(value, "__cuda_array_interface__")
 
 
+def as_host_data(value: Any, what: str) -> Any:
+    """A sparse tensor that another library keeps on the host becomes SciPy's."""
+    library = find_library(value)
+    if library and library.is_sparse(value):
+        copy = library.copy_to_scipy(value, what)
+        return value if copy is None else copy
+    return value
+
+
 def upload(
     value: Any, parameter: ValueType, device: Device, what: str, arguments: Sequence[Any]
 ) -> Any:
     """Returns one of `arguments` as a device value."""
+    value = as_host_data(value, what)
+    if isinstance(value, SparseTensor):
+        _await_producer(value.arrays[-1], device)
+        return value
     if is_on_device(value):
         _await_producer(value, device)
         return value
     if parameter.kind == "scalar":
         return to_scalar(value, parameter, what).item()
+    if parameter.kind == "tensor":
+        return upload_tensor(value, parameter, device, what)
     with naming(what):
         element = parameter.element_in(value)
     if parameter.kind == "sparse":

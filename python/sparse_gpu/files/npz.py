@@ -9,24 +9,43 @@ from typing import Any
 from zipfile import ZipFile
 
 import numpy as np
+from scipy.sparse import coo_array
 
 from sparse_gpu._core.errors import InputError, naming
 from sparse_gpu.files import limits, npy
 from sparse_gpu.files.canonical import canonical_batch, canonical_csr, check_indices, expand_offsets
 from sparse_gpu.files.formats import INPUT_FORMATS
 
+_MAX_RANK = 64  # That of SciPy.
+
 _Shape = tuple[int, int]
 _Entries = tuple[np.ndarray, np.ndarray, np.ndarray]  # rows, columns, values
 
 
-def read_sparse(archive: ZipFile, keep_blocks: bool, check_shape: limits.ShapeCheck) -> Any:
+def _read_header(archive: ZipFile) -> tuple[str, list[int]]:
     if "format.npy" not in archive.namelist():
         raise InputError(f"this zip file has no 'format' array; {INPUT_FORMATS}")
     name = _member(archive, "format", rank=0).item()
     name = name.decode(errors="replace") if isinstance(name, bytes) else name
     if name not in _READERS:
         raise InputError(f"unknown sparse format {name!r:.40}; expected {', '.join(_READERS)}")
-    sizes = _integers(archive, "shape").tolist()
+    return name, _integers(archive, "shape").tolist()
+
+
+def read_list(archive: ZipFile, stays_sparse: bool) -> coo_array | None:
+    """The entries of a file in COO of any rank, as they are. Another format gives None."""
+    name, sizes = _read_header(archive)
+    if name != "coo" or not 0 < len(sizes) <= _MAX_RANK:
+        return None
+    (limits.check_shape if stays_sparse else limits.check_densified_shape)(sizes)
+    *coordinates, values = _read_coo(archive, sizes)
+    if values.dtype == np.float16:  # SciPy has no sparse f16.
+        values = values.astype(np.float32)
+    return coo_array((values, tuple(it.astype(np.int64) for it in coordinates)), shape=sizes)
+
+
+def read_sparse(archive: ZipFile, keep_blocks: bool, check_shape: limits.ShapeCheck) -> Any:
+    name, sizes = _read_header(archive)
     if len(sizes) == 3 and name == "coo":
         check_shape(sizes)
         return canonical_batch(sizes, *_read_coo(archive, sizes))

@@ -35,24 +35,32 @@ def read_dense(path: FilePath) -> np.ndarray:
     return np.asarray(read(path, sparse=False)[0])
 
 
-def read(path: FilePath, *, sparse: bool, keep_blocks: bool = False) -> tuple[Any, bool]:
-    """`read_sparse` or `read_dense`, and whether the file, which may be a pipe, is text."""
+def read(
+    path: FilePath, *, sparse: bool, keep_blocks: bool = False, any_rank: bool = False
+) -> tuple[Any, bool]:
+    """`read_sparse` or `read_dense`, and whether the file, which may be a pipe, is text.
+
+    With `any_rank`, a dense array stays dense, and COO keeps its entries as they are listed.
+    """
     check_shape = limits.check_sparse_shape if sparse else limits.check_densified_shape
     with blame(path), open(path, "rb") as file:
         head, stream = streams.look_ahead(file)
         is_text = False
         if _starts(head, MAGIC_PREFIX):
-            array = npy.read_array(stream, _check_matrix if sparse else limits.check_shape)
+            is_matrix = sparse and not any_rank
+            array = npy.read_array(stream, _check_matrix if is_matrix else limits.check_shape)
             value: Any = npy.require_numbers(array)
         elif _starts(head, _ZIP):
             # The directory of a zip file is at its end.
             with ZipFile(file if file.seekable() else io.BytesIO(stream.read())) as archive:
-                value = npz.read_sparse(archive, keep_blocks, check_shape)
+                value = npz.read_list(archive, sparse) if any_rank else None
+                if value is None:
+                    value = npz.read_sparse(archive, keep_blocks, check_shape)
         else:
             if _starts(head, _GZIP):
                 head, stream = streams.look_ahead(gzip.GzipFile(fileobj=stream))
             value, is_text = _read_text(path, head, stream, sparse, check_shape), True
-        if issparse(value) != sparse:
+        if issparse(value) != sparse and not (sparse and any_rank):
             value = nonzeros(value) if sparse else value.toarray()
         return value, is_text
 

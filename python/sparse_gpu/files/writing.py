@@ -89,7 +89,8 @@ def _write_npy(stream: BufferedWriter, value: np.ndarray) -> None:
 def _write_matrix_market(stream: BufferedIOBase, value: np.ndarray | sparray) -> None:
     """A vector becomes one column, and a scalar 1x1."""
     if isinstance(value, np.ndarray):
-        value = to_standard(value).reshape((*value.shape, 1, 1)[:2])
+        value = to_standard(value)
+    value = value.reshape((*value.shape, 1, 1)[:2])
     # The shortest text of an f32 is another number when it is read as f64.
     widest = {"f": np.float64, "c": np.complex128, "u": np.uint64}.get(value.dtype.kind, np.int64)
     mmwrite(stream, value.astype(widest, copy=False), symmetry="general")

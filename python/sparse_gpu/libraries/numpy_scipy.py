@@ -15,6 +15,7 @@ from sparse_gpu._core.errors import naming
 from sparse_gpu._core.library import Allocator, HostLibrary, register
 from sparse_gpu._core.own import OWN
 from sparse_gpu._core.state import Pattern, Values
+from sparse_gpu._core.storage import Entries
 
 
 class _NumPy(HostLibrary):
@@ -70,6 +71,16 @@ class _NumPy(HostLibrary):
 
     def list_entries(self, matrix: Descriptor) -> np.ndarray:
         return np.stack(self.download(matrix).tocoo().coords)
+
+    def to_entries(self, tensor: Any, what: str) -> Entries:
+        _check_convertible(tensor, what)
+        coo = tensor.tocoo()
+        return Entries(coo.shape, coo.coords, coo.data)
+
+    def from_entries(self, entries: Entries, format: str) -> Any:
+        shape, coordinates, values = entries
+        values = values.astype(np.float32) if values.dtype == np.float16 else to_standard(values)
+        return scipy.sparse.coo_array((values, tuple(coordinates)), shape=shape).asformat(format)
 
     def upload(
         self, matrix: Any, device: Device, element: str, index: str, what: str, storage: Storage

@@ -15,9 +15,11 @@ from torch.utils import _python_dispatch
 
 from sparse_gpu._core import Array, Device, InputError, Storage, tracing
 from sparse_gpu._core.elements import DTYPES
-from sparse_gpu._core.library import Allocator, Check, Library, never, register
+from sparse_gpu._core.errors import naming
+from sparse_gpu._core.library import Allocator, Check, Library, host_library, never, register
 from sparse_gpu._core.storage import CSR, SparseArrays
 from sparse_gpu.libraries import pytorch_writes as writes
+from sparse_gpu.libraries.pytorch_entries import list_entries
 
 _LAYOUTS = {"csr": sparse_csr, "csc": sparse_csc, "bsr": sparse_bsr}
 _CSC = Storage("csc")
@@ -281,6 +283,14 @@ class _PyTorch(Library):
         storage = Storage("bsr", (values.shape[1], values.shape[2]))
         values = values.view(-1) if values.is_contiguous() else values
         return SparseArrays(storage, matrix.crow_indices(), matrix.col_indices(), values)
+
+    def copy_to_scipy(self, tensor: Tensor, what: str) -> Any:
+        _refuse_tracing()
+        self.check_unrecorded(tensor, what)
+        if not tensor.is_cpu:
+            return None
+        with naming(what, ValueError):
+            return host_library().from_entries(list_entries(tensor), "coo")
 
     def split_plain(self, matrix: Tensor) -> SparseArrays | None:
         layout = matrix.layout

@@ -64,12 +64,15 @@ def _structure_mismatch(value: Any, reference: Any) -> str | None:
         return f"the shape {value.shape} instead of {reference.shape}"
     if not isinstance(value, SortedRows):
         return None
-    lengths, expected = np.diff(value.offsets), np.diff(reference.offsets)
-    if (wrong := lengths != expected).any():
-        row = int(np.argmax(wrong))
-        where = " of matrix ".join(map(str, reversed(value.locate_row(row))))
-        return f"{lengths[row]} entries instead of {expected[row]} in row {where}"
-    if (wrong := value.columns != reference.columns).any():
-        entry = int(np.argmax(wrong))
-        return f"an entry at {_position(value, entry)} instead of {_position(reference, entry)}"
-    return None
+    shared = min(value.values.size, reference.values.size)
+    wrong = (value.coordinates[:shared] != reference.coordinates[:shared]).any(axis=1)
+    entry = int(np.argmax(wrong)) if wrong.any() else shared
+    positions = [it.position(entry) for it in (value, reference) if entry < it.values.size]
+    if not positions:
+        return None
+    row = min(positions)[:-1]
+    found, expected = value.count_in_row(row), reference.count_in_row(row)
+    if found == expected:
+        return f"an entry at {positions[0]} instead of {positions[1]}"
+    where = f" in row {' of matrix '.join(map(str, reversed(row)))}" if row else ""
+    return f"{found} entries instead of {expected}{where}"

@@ -1,5 +1,6 @@
 """Turns the values of --input into the entry function's arguments."""
 
+import math
 import os
 import stat
 from collections.abc import Sequence
@@ -66,15 +67,19 @@ def _check_files(paths: Sequence[str]) -> None:
 
 
 def _read_file(path: str, parameter: ValueType) -> Any:
-    sparse = parameter.kind == "sparse"
-    value, is_text = read(path, sparse=sparse, keep_blocks=None in parameter.block)
+    value, is_text = read(
+        path,
+        sparse=parameter.is_sparse,
+        keep_blocks=None in parameter.block,
+        any_rank=parameter.kind == "tensor",
+    )
     if not is_text:
         return value
     # Text holds only matrices, and gives its numbers no width.
     if parameter.is_erased:
         return value.astype(np.result_type(value.dtype, np.float64), copy=False)
     if len(parameter.shape) == 1 and 1 in value.shape:
-        return value.ravel()
+        return value.reshape((math.prod(value.shape),))
     if not parameter.shape and value.size == 1:
         return value.reshape(())
     return value

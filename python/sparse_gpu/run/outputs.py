@@ -80,7 +80,7 @@ def deliver(outputs: Sequence[Output], values: Sequence[Any]) -> None:
     write_all([(output.path, value) for output, value in pairs if output.path])
     for output, value in pairs:
         summary = f"{output.name}: {shape_text(value.shape)} {output.type.element_in(value)}"
-        if output.type.kind == "sparse":
+        if output.type.is_sparse:
             summary += f", sparse with {value.nnz} entries"
         if output.path:
             print(f"{summary}, written to {output.path}")
@@ -93,7 +93,7 @@ def _check_paths(outputs: Sequence[Output]) -> None:
     for output in outputs:
         if output.path is None:
             continue
-        check_output(output.path, sparse=output.type.kind == "sparse", rank=len(output.type.shape))
+        check_output(output.path, sparse=output.type.is_sparse, rank=len(output.type.shape))
         owner = owners.setdefault(os.path.realpath(output.path), output)
         if owner is not output:
             raise InputError(f"{output.path}: named for both {owner.name} and {output.name}")

@@ -1,23 +1,22 @@
 """One order for the entries of every sparse format."""
 
-import math
 from typing import Any
 
 import numpy as np
 
 
 class SortedRows:
-    """The entries of a SciPy matrix, row by row. The rows of a batch follow each other."""
+    """The entries of a SciPy array of any rank, row by row. A row is along the last dimension."""
 
-    def __init__(self, matrix: Any) -> None:
-        self.shape: tuple[int, ...] = matrix.shape
-        stack = matrix.reshape((math.prod(self.shape[:-1]), self.shape[-1]))
-        csr = stack.tocsr().sorted_indices()
-        self.offsets, self.columns, self.values = csr.indptr, csr.indices, csr.data
+    def __init__(self, tensor: Any) -> None:
+        self.shape: tuple[int, ...] = tensor.shape
+        coo = tensor.tocoo(copy=True)
+        coo.sum_duplicates()
+        order = np.lexsort(coo.coords[::-1])
+        self.coordinates, self.values = np.stack(coo.coords, axis=1)[order], coo.data[order]
 
-    def locate_row(self, row: int) -> list[int]:
-        return [int(i) for i in np.unravel_index(row, self.shape[:-1])]
+    def count_in_row(self, row: list[int]) -> int:
+        return int((self.coordinates[:, :-1] == row).all(axis=1).sum())
 
     def position(self, entry: int) -> list[int]:
-        row = int(np.searchsorted(self.offsets, entry, side="right")) - 1
-        return [*self.locate_row(row), int(self.columns[entry])]
+        return [int(it) for it in self.coordinates[entry]]

@@ -95,6 +95,28 @@ def test_another_device_is_refused_before_the_program_starts():
     assert run_on_the_host(body, "x.o") == "7 the program was not compiled for CPU"
 
 
+def test_a_sparse_tensor_crosses_as_its_arrays():
+    Path("in.mlir").write_text("""
+        !V = tensor<?xi64, #sparse_tensor.encoding<{map = (i) -> (i : compressed)}>>
+        func.func @twice(%v: !V) -> !V { %r = arith.addi %v, %v : !V return %r : !V }""")
+    run(COMPILE, "in.mlir", "-o", "x.o", "--options=device=host")
+    assert re.findall(r"(\w+),", Path("x.h").read_text().partition("*context,")[2])[:8] == [
+        *("v_positions0", "v_positions0_size0", "v_coordinates0", "v_coordinates0_size0"),
+        *("v_values", "v_values_size0", "v_size0", "result_positions0"),
+    ]
+    body = """int64_t ends[] = {0, 2}, at[] = {1, 7}, values[] = {3, 4}, *out[3], n[3], size;
+      SgpuCall *call;
+      for (int count = 2; count > 0; --count)
+        if (x_twice(context, ends, 2, at, 2, values, count, 9, out, n, out + 1, n + 1, out + 2,
+                    n + 2, &size, &call))
+          printf("%s", sgpuContextMessage(context));
+        else
+          printf("%ld of %ld, %ld at %ld; ", n[2], size, out[2][1], out[1][1]);"""
+    printed = run_on_the_host(body, "x.o")
+    assert printed.startswith("2 of 9, 8 at 7; ")
+    assert printed.endswith("argument 0 has 1 elements in values, but needs 2")
+
+
 def test_two_objects_keep_their_names_apart():
     """Each has a global of the same name, and a function named after the one of C that it needs."""
     for name, start in ("a", 0), ("b", 1):

@@ -88,11 +88,6 @@ def test_the_fallback_can_be_refused(device):
         build(MASKED_PRODUCT, device, fallback="ignore")
 
 
-def test_an_entry_function_needs_descriptors(host):
-    with pytest.raises(sparse_gpu.CompileError, match="convert it inside the function"):
-        build("func.func @main(%v: !V) { return }", host)
-
-
 def test_calls_leave_no_memory_behind(host):
     program = build(MASKED_PRODUCT, host)
     operands = program.upload(*make_operands(1000, 1000, 1))
