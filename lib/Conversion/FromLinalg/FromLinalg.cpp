@@ -96,7 +96,9 @@ static bool belongsOutside(Operation *op, ImportedTypes &types) {
 /// changed.
 using Outcome = std::variant<Value, Declined>;
 
-static Outcome importAs(Operation *op, function_ref<Match(Draft &)> findForm) {
+/// A rehearsal changes nothing either way, and gives null.
+static Outcome importAs(Operation *op, bool isRehearsal,
+                        function_ref<Match(Draft &)> findForm) {
   Draft draft(op);
   Match match = findForm(draft);
   if (auto *declined = std::get_if<Declined>(&match))
@@ -104,23 +106,26 @@ static Outcome importAs(Operation *op, function_ref<Match(Draft &)> findForm) {
   Value result = rewrite(draft, std::get<Form>(match));
   if (std::optional<Declined> objection = draft.findObjection())
     return *objection;
+  if (isRehearsal)
+    return Value();
   draft.commit(result);
   return result;
 }
 
-static Outcome tryImport(Operation *op, ImportedTypes &types) {
+static Outcome tryImport(Operation *op, ImportedTypes &types,
+                         bool isRehearsal = false) {
   for (Type type : llvm::concat<Type>(llvm::to_vector(op->getOperandTypes()),
                                       llvm::to_vector(op->getResultTypes())))
     if (isEncoded(type))
       if (const std::optional<std::string> &obstacle = types.findObstacle(type))
         return decline(*obstacle);
-  auto outcome = importAs(op, [](Draft &draft) {
+  auto outcome = importAs(op, isRehearsal, [](Draft &draft) {
     return isa<linalg::LinalgOp>(draft.op) ? matchLinalgOp(draft)
                                            : matchTensorOp(draft.op);
   });
   if (std::holds_alternative<Value>(outcome))
     return outcome;
-  return importAs(op, [&](Draft &draft) -> Match {
+  return importAs(op, isRehearsal, [&](Draft &draft) -> Match {
     if (std::optional<MapForm> map = matchMap(draft))
       return *map;
     return std::get<Declined>(outcome);
@@ -161,6 +166,7 @@ static LogicalResult importAll(Operation *root) {
 
   root->walk(branchOn);
   generalizeElementwise(root);
+  makeResultsSparse(root);
   groupInsertions(root);
   shareSparseTensors(root);
   DenseSet<Value> usersOwn;
@@ -170,6 +176,12 @@ static LogicalResult importAll(Operation *root) {
   });
   ImportedTypes types(root);
   SmallVector<Operation *> ops = findSparseWork(root);
+  for (Operation *op : ops)
+    if (findOp(op, [&](Operation *it) { return types.hasBatch(it); }) &&
+        (op->hasAttr(declinedAttrName) || belongsOutside(op, types) ||
+         std::holds_alternative<Declined>(
+             tryImport(op, types, /*isRehearsal=*/true))))
+      types.leaveBatches();
   root->walk([&](func::FuncOp function) {
     if (function.isPublic() && !function.isExternal())
       requireArgumentWidths(function, types);
@@ -189,7 +201,8 @@ static LogicalResult importAll(Operation *root) {
     if (!usersOwn.contains(map))
       fuseMap(map);
   });
-  if (failed(retype(root, types)) || failed(verify(root)))
+  retype(root, types);
+  if (failed(verify(root)))
     return failure();
 
   SmallVector<Value> ours;

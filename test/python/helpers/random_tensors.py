@@ -14,7 +14,7 @@ ELEMENTS = {"f32": np.float32, "f64": np.float64, "i32": np.int32, "i64": np.int
 LOOPS = "ijklmn"
 
 
-def make_encoding(rng, shape, gaps):
+def make_encoding(rng, shape, gaps, widths):
     order = rng.sample(LOOPS[: len(shape)], len(shape))
     style = rng.random()
     if style < 0.2 and len(shape) > 1:
@@ -28,7 +28,7 @@ def make_encoding(rng, shape, gaps):
         kinds = rng.choices(["dense", "compressed", "loose_compressed"], [3, 5, gaps], k=len(shape))
         kinds[-1] = rng.choice([kinds[-1], "compressed"])
     levels = ", ".join(f"{index} : {kind}" for index, kind in zip(order, kinds, strict=True))
-    width = rng.choice([0, 0, 16, 32, 64])
+    width = rng.choice(widths)
     return (
         f"#sparse_tensor.encoding<{{map = ({', '.join(LOOPS[: len(shape)])}) -> ({levels}),"
         f" posWidth = {width}, crdWidth = {width}}}>"
@@ -46,8 +46,8 @@ class Tensor:
 class Writer:
     """Each method named `make_*` adds one op, if the values so far allow it."""
 
-    def __init__(self, seed, in_kernels):
-        self.in_kernels = in_kernels
+    def __init__(self, seed, in_kernels, for_stock):
+        self.in_kernels, self.for_stock = in_kernels, for_stock
         self.rng = random.Random(seed)
         self.element = self.rng.choice(list(ELEMENTS))
         self.suffix = self.element[0]
@@ -61,7 +61,9 @@ class Writer:
     def new(self, array, sparse=True):
         array = np.asarray(array, ELEMENTS[self.element])
         sparse = sparse and array.ndim
-        encoding = make_encoding(self.rng, array.shape, not self.in_kernels) if sparse else None
+        gaps = not (self.in_kernels or self.for_stock)
+        widths = [0] if self.for_stock else [0, 0, 16, 32, 64]
+        encoding = make_encoding(self.rng, array.shape, gaps, widths) if sparse else None
         return Tensor(next(self.names), array, encoding)
 
     def write(self, result, text):
@@ -85,7 +87,8 @@ class Writer:
         if not sparse:
             return given
         result = self.new(given.array)
-        result.dynamic = self.rng.random() < 0.3 and "floordiv" not in result.encoding
+        may_vary = not self.for_stock and "floordiv" not in result.encoding
+        result.dynamic = self.rng.random() < 0.3 and may_vary
         return self.convert(given, result)
 
     def like(self, tensor):
@@ -237,16 +240,18 @@ class Writer:
         )
 
 
-def make_case(seed, in_kernels=False):
+def make_case(seed, in_kernels=False, for_stock=False):
     """The text of a program, its arguments and its results.
 
-    With `in_kernels`, no op needs the host's loops, and each sparse result is printed too.
+    With `in_kernels`, no op needs the host's loops, and each sparse result is printed too. With
+    `for_stock`, it leaves out what MLIR's own pipeline often fails on.
     """
-    writer = Writer(seed, in_kernels)
+    writer = Writer(seed, in_kernels, for_stock)
     rng = writer.rng
     shape = rng.choices([2, 3, 4, 6], k=rng.choice([1, 2, 2, 2, 3]))
     writer.values.append(writer.argument(shape))
     left_out = ("make_collapse", "make_padding", "make_slice") if in_kernels else ()
+    left_out += ("make_loop", "make_padding", "make_slice") * for_stock
     names = (it for it in dir(writer) if it.startswith("make_") and it not in left_out)
     makers = [getattr(writer, it) for it in names]
     results = []

@@ -51,7 +51,7 @@ def test_maps_of_a_sampled_product(device, body, expected):
 
 @pytest.mark.parametrize("op", ["math.exp %s", "arith.divf %s, %s"])
 def test_a_map_must_keep_zeros(device, op):
-    with pytest.raises(CompileError, match="might not give zero where the sparse matrix has no"):
+    with pytest.raises(CompileError, match="might not give zero where entries are missing"):
         sample(device, "!S", f"%r = {op} : !S")
 
 

@@ -62,7 +62,7 @@ def test_a_union_is_a_sum_but_an_intersection_is_not(device):
     def combine(*sides):
         body = binary("%new", "%s = arith.addf %p, %q : f32 sparse_tensor.yield %s : f32", *sides)
         op = generic("ij,ij->ij", ["%a: !S", "%b: !S"], "%a: !S", body)
-        return run(device, "%a: !S, %b: !S", "!S", op, sparse(X), sparse(Y), in_steps=not sides)
+        return run(device, "%a: !S, %b: !S", "!S", op, sparse(X), sparse(Y))
 
     assert np.array_equal(combine("left=identity right=identity"), X + Y)
     assert np.array_equal(combine(), (X + Y) * (X * Y != 0))
@@ -213,5 +213,5 @@ def test_a_product_starts_from_its_identity(device, kinds):
 def test_a_reduce_outside_a_reduction_only_combines(device):
     body = reduction("addf").replace("%old", "%y")
     op = generic("ij,ij->ij", ["%a: !S", "%a: !S"], "%a: !S", body)
-    got = run(device, "%a: !S, %start: f32", "!S", op, sparse(X), 5, in_steps=True)
+    got = run(device, "%a: !S, %start: f32", "!S", op, sparse(X), 5)
     assert np.array_equal(got, 2 * X)

@@ -1,5 +1,6 @@
 """Random programs give what MLIR's own `--sparsifier` and runner give."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -12,6 +13,8 @@ from helpers.random_tensors import make_case
 import sparse_gpu
 
 pytestmark = pytest.mark.filterwarnings("ignore:(?s).*it runs as loops on the host")
+
+CASES = max(12, int(os.environ.get("SPARSE_GPU_TEST_CASES", 0)))
 
 
 def write_main(text, arguments, results):
@@ -55,10 +58,9 @@ def run_stock(source):
     return source
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(CASES))
 def test_a_random_program(device, seed):
-    text, arguments, expected = make_case(seed, in_kernels=seed % 2)
-    text = re.sub(r"sparse_tensor.print .*", "", text)
+    text, arguments, expected = make_case(seed, for_stock=True)
     if (printed := run_stock(write_main(text, arguments, expected))) is None:
         pytest.skip("the stock sparsifier cannot run this program")
     program = sparse_gpu.compile(text, entry="kernel", device=device)
