@@ -26,8 +26,7 @@ using Fields =
     std::tuple<uintptr_t, int, int, std::vector<int64_t>, std::vector<int64_t>>;
 
 bool ArrayView::isLike(const ArrayView &other, int exceptDim) const {
-  bool same = ordinal == other.ordinal && element == other.element &&
-              rank == other.rank;
+  bool same = isOfKind(other);
   for (int dim = 0; same && dim < rank; ++dim)
     same = strides[dim] == other.strides[dim] &&
            (dim == exceptDim || sizes[dim] == other.sizes[dim]);

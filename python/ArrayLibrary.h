@@ -15,6 +15,11 @@ struct ArrayView {
   /// What `ordinal` is if the array is not on a CUDA GPU.
   static constexpr int onHost = -1, elsewhere = -2;
 
+  /// Whether the two have one device, element type and rank.
+  bool isOfKind(const ArrayView &other) const {
+    return ordinal == other.ordinal && element == other.element &&
+           rank == other.rank;
+  }
   /// Whether the two differ in nothing but their addresses, and the size of one
   /// dimension.
   bool isLike(const ArrayView &other, int exceptDim = -1) const;

@@ -51,7 +51,8 @@ struct Parameter {
   /// Of an array that is None, it has only the sizes.
   ArrayView example;
   /// If not negative, this dimension is that one of the first argument's
-  /// `extents`. If it `varies`, it need not be the example's.
+  /// `extents`. If it `varies`, it need not be the example's. An array that
+  /// varies and is not tied may have any sizes and strides.
   int tiedDim, extent;
   bool varies;
 };
@@ -148,6 +149,14 @@ int64_t getExtent(const Arguments &arguments, const Parameter &as) {
       nb::borrow<nb::tuple>(arguments[0].object.attr(name))[as.extent]);
 }
 
+bool fitsLayout(const Arguments &arguments, const Parameter &as,
+                const ArrayView &view) {
+  if (as.tiedDim < 0)
+    return as.varies ? as.example.isOfKind(view) : as.example.isLike(view);
+  return as.example.isLike(view, as.varies ? as.tiedDim : -1) &&
+         view.sizes[as.tiedDim] == getExtent(arguments, as);
+}
+
 bool fit(const Form &form, Arguments &arguments) {
   auto all = [&](auto holds) {
     return std::equal(form.parameters.begin(), form.parameters.end(),
@@ -156,11 +165,8 @@ bool fit(const Form &form, Arguments &arguments) {
   return all([&](const Parameter &as, Argument &it) {
            if (as.isNone || it.object.is_none())
              return as.isNone == it.object.is_none();
-           return !as.isArray() ||
-                  (it.readWith(form.library) &&
-                   as.example.isLike(it.view, as.varies ? as.tiedDim : -1) &&
-                   (as.tiedDim < 0 ||
-                    it.view.sizes[as.tiedDim] == getExtent(arguments, as)));
+           return !as.isArray() || (it.readWith(form.library) &&
+                                    fitsLayout(arguments, as, it.view));
          }) &&
          all([](const Parameter &as, Argument &it) {
            return as.accepts.is_none() ||

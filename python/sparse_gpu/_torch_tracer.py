@@ -76,6 +76,11 @@ class _TorchTracer:
 
         return ops
 
+    def load_gradients(self) -> Any:
+        from sparse_gpu.torch import gradients
+
+        return gradients
+
     def load_exposing(self) -> Any:
         from sparse_gpu.torch import exposing
 

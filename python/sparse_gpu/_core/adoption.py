@@ -43,7 +43,7 @@ class Adopted(State):
     operand: _native.Adoption
 
     def __init__(self, library: Library, device: Device, given: Any, found: _native.Adoption):
-        self._library, self._device, self._given, self.operand = library, device, given, found
+        self.library, self._device, self._given, self.operand = library, device, given, found
         found.held, found.launchers = library.hold(given), get_launchers(device, (), found.types)
         self.shape = found.extents[:2]
 
@@ -61,10 +61,8 @@ class Adopted(State):
     def values(self) -> Values:  # type: ignore[override]
         direct, given = self.direct, self._given
         if self.origin and self.origin[0] is not None:
-            self._library.tie_versions(given, self.origin[2])
-        return Values(
-            self._library, direct.dtype, (), given, given, direct.values, is_borrowed=True
-        )
+            self.library.tie_versions(given, self.origin[2])
+        return Values(self.library, direct.dtype, (), given, given, direct.values, is_borrowed=True)
 
     def get_indices(self) -> list[Any]:
         """The pattern's outer and inner indices, as arrays of the library."""

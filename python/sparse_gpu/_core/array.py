@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -102,6 +103,16 @@ class Array:
             raise InputError(f"{what} is not aligned to its elements")
         strides = tuple(step // size for step in steps)
         return Array(device, address, shape, strides, actual, value, read_only)
+
+    def expose_bytes(self) -> Any:
+        """An object whose array interface has the bytes that this spans, and which keeps it alive.
+
+        The array has elements, and no negative stride.
+        """
+        last = sum((size - 1) * step for size, step in zip(self.shape, self.strides, strict=True))
+        shape, data = ((last + 1) * self.dtype.itemsize,), (self.address, False)
+        interface = {"version": 3, "shape": shape, "typestr": "|u1", "data": data}
+        return SimpleNamespace(array=self, **{interface_name(self.device): interface})
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:

@@ -86,15 +86,30 @@ class Descriptor(SparseOperand):
         fields = self.fields
         return Storage(FORMATS[fields.format], (fields.block_rows, fields.block_cols))
 
+    @property
+    def types(self) -> tuple[Any, ...]:
+        """Its format, index type, block and element type."""
+        return self._fields[:5]
+
+    @property
+    def has_plain_entries(self) -> bool:
+        """Whether it has no blocks, and zero-based, contiguous indices of its index type."""
+        fields = self.fields
+        plain = fields.outer[1:3] == fields.inner[1:3] == (fields.index_type, 1)
+        return plain and fields.base == 0 and not self.storage.has_blocks
+
+    def has_indices_of(self, other: "Descriptor") -> bool:
+        return self._fields[6:11] == other._fields[6:11] and self._fields[0] == other._fields[0]
+
     @lazy
     def kind(self) -> object:
         """What is equal between operands that fit the same programs: their sizes, their format
         and their types."""
-        return self.shape, self.nnz, self.fields[:5]
+        return self.shape, self.nnz, self.types
 
     @lazy
     def launchers(self) -> Launchers:
-        return get_launchers(self.device, self.shape[:-2], self.fields[:5])
+        return get_launchers(self.device, self.shape[:-2], self.types)
 
     @lazy
     def outer(self) -> Array:

@@ -15,7 +15,7 @@ from sparse_gpu._core import tracing
 from sparse_gpu._core.array import Array
 from sparse_gpu._core.descriptor import Descriptor
 from sparse_gpu._core.device import Device, as_device
-from sparse_gpu._core.elements import DLPACK_CODES
+from sparse_gpu._core.elements import DLPACK_CODES, DTYPES, to_standard
 from sparse_gpu._core.errors import InputError
 from sparse_gpu._core.storage import SparseArrays, Storage
 
@@ -77,6 +77,53 @@ class Library(abc.ABC):
     @abc.abstractmethod
     def empty(self, shape: tuple[int, ...], dtype: np.dtype, device: Device) -> Any: ...
 
+    def ones(self, count: int, dtype: np.dtype, device: Device) -> Any:
+        ones = self.empty((count,), dtype, device)
+        ones[...] = 1
+        return ones
+
+    @abc.abstractmethod
+    def view(self, array: Array) -> Any:
+        """One of the library's arrays on the same memory, which it keeps alive."""
+
+    def bring(self, array: Any, device: Device) -> Any:
+        """Moves indices or a number to the device, if the library takes them from the CPU."""
+        return array
+
+    def transpose(self, array: Any) -> Any:
+        """A view with the last two dimensions exchanged."""
+        return array.swapaxes(-1, -2)
+
+    def cut(self, vector: Any, start: int, count: int) -> Any:
+        return vector[start : start + count]
+
+    def find_true(self, mask: Any) -> Any:
+        """The positions of a bool vector's true elements."""
+        return mask.nonzero()[0]
+
+    def parse_dtype(self, dtype: Any) -> np.dtype:
+        try:
+            return np.dtype(dtype)  # type: ignore[no-any-return]
+        except TypeError:
+            raise InputError(f"{dtype!r} is no element type of {self.name}") from None
+
+    def promote(self, dtype: np.dtype, other: Any) -> np.dtype:
+        """The type of arithmetic on a matrix and `other`: a type, a number or a dense array."""
+        other = getattr(other, "dtype", other)
+        try:
+            return np.result_type(dtype, other)
+        except TypeError:  # NumPy knows few of bf16's common types.
+            both = (to_standard(np.empty(0, it)) for it in (dtype, other))
+            return np.result_type(*both)
+
+    def choose_quotient(self, dtype: np.dtype) -> np.dtype:
+        """The type of a quotient, where both sides are promoted to this bool or integer type."""
+        return DTYPES["f64"]
+
+    def choose_total(self, dtype: np.dtype) -> np.dtype:
+        """The type in which bools or integers are added up."""
+        return np.dtype(np.uint64 if dtype.kind == "u" else np.int64)
+
     def hold(self, array: Any) -> Any:
         """An array that keeps this one's memory, even if that is given other data."""
         return array
@@ -115,8 +162,8 @@ class Library(abc.ABC):
         return np.array(array)
 
     def from_numpy(self, array: np.ndarray, device: Device) -> Any:
-        """A copy of a NumPy array, for `join`."""
-        raise InputError(f"{self.name} has no sparse matrices")
+        """A copy of a NumPy array."""
+        return np.array(array)
 
     def watch_values(self, array: Any, holds: Check) -> tuple[Check, Check]:
         """Two checks that go beyond `holds`: that the array has not moved, and then also that a

@@ -1,11 +1,12 @@
-"""`Matrix`, the sparse matrix that users hold. Its products are in _ops."""
+"""`Matrix`, the sparse matrix that users hold. Its products and its algebra are in _ops."""
 
 import copy
-from typing import Any
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 import numpy as np
 
-from sparse_gpu._core import tracing
+from sparse_gpu._core import pickling, tracing
 from sparse_gpu._core.array import Array
 from sparse_gpu._core.descriptor import Descriptor
 from sparse_gpu._core.device import Device, as_device
@@ -24,6 +25,26 @@ class Matrix(LeftFactor):
 
     One that comes from PyTorch or CuPy follows the changes that are made there.
     """
+
+    # _ops/operators.py defines these.
+    __add__: ClassVar[Callable[["Matrix", Any], Any]]
+    __radd__: ClassVar[Callable[["Matrix", Any], Any]]
+    __sub__: ClassVar[Callable[["Matrix", Any], Any]]
+    __rsub__: ClassVar[Callable[["Matrix", Any], Any]]
+    __neg__: ClassVar[Callable[["Matrix"], "Matrix"]]
+    __mul__: ClassVar[Callable[["Matrix", Any], "Matrix"]]
+    __rmul__: ClassVar[Callable[["Matrix", Any], "Matrix"]]
+    __truediv__: ClassVar[Callable[["Matrix", Any], "Matrix"]]
+    __rmatmul__: ClassVar[Callable[["Matrix", Any], Any]]
+    __getitem__: ClassVar[Callable[["Matrix", Any], "Matrix"]]
+    multiply: ClassVar[Callable[["Matrix", Any], "Matrix"]]
+    select: ClassVar[Callable[..., "Matrix"]]
+    astype: ClassVar[Callable[..., "Matrix"]]
+    sum: ClassVar[Callable[..., Any]]
+    diagonal: ClassVar[Callable[..., Any]]
+    toarray: ClassVar[Callable[["Matrix"], Any]]
+    # Python would otherwise iterate by `__getitem__`.
+    __iter__ = None
 
     def __init__(self, device: Device, source: Source) -> None:
         """Users call `asmatrix` or `from_csr`."""
@@ -61,8 +82,18 @@ class Matrix(LeftFactor):
 
     @property
     def data(self) -> Any:
-        """The values as an array of their library, if they are borrowed from it."""
-        return self.now().values.data
+        """The values as an array of their library. NumPy's may be a read-only copy."""
+        values = self.now().values
+        if values.data is None and not (values.is_borrowed or values.is_frozen):
+            return self._copy_data()
+        return values.data
+
+    @untraced
+    def _copy_data(self) -> np.ndarray:
+        values = self.source.now().values
+        copy: np.ndarray = values.flatten(values.dtype)
+        copy.flags.writeable = False
+        return copy
 
     @property
     def library(self) -> Library:
@@ -101,6 +132,17 @@ class Matrix(LeftFactor):
             f"<sparse_gpu.Matrix {state.shape} {state.values.dtype} {state.root.storage}, "
             f"{state.pattern.nnz} entries on {self.device.kind}>"
         )
+
+    def __copy__(self) -> "Matrix":
+        return Matrix(self.device, self.source)
+
+    @untraced
+    def __getstate__(self) -> dict[str, Any]:
+        return pickling.save(self.source.now())
+
+    @untraced
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        Matrix.__init__(self, *pickling.load(saved))
 
     @untraced
     def __deepcopy__(self, memo: dict[int, Any]) -> "Matrix":

@@ -28,9 +28,9 @@ class SparseOperand:
 
 
 class LeftFactor:
-    """Something that stands on the left of `@`, and never on its right."""
+    """Something that stands on the left of `@`."""
 
-    # NumPy then leaves `array @ factor` to us, who refuse it.
+    # NumPy and CuPy then leave their operators to us, where this is on the right.
     __array_ufunc__ = None
 
     # The module of the op gives each subclass its own.

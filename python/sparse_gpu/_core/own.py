@@ -1,5 +1,6 @@
 """The package's own `Array`, as an array library."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,23 @@ class _Own(Library):
     def empty(self, shape: tuple[int, ...], dtype: np.dtype, device: Device) -> Array:
         return Array.empty(shape, dtype, device)
 
+    def ones(self, count: int, dtype: np.dtype, device: Device) -> Array:
+        return Array.upload(np.ones(count, dtype), device)
+
+    def view(self, array: Array) -> Array:
+        return array
+
+    def transpose(self, array: Array) -> Array:
+        shape, strides = ((*it[:-2], it[-1], it[-2]) for it in (array.shape, array.strides))
+        return dataclasses.replace(array, shape=shape, strides=strides)
+
+    def cut(self, vector: Array, start: int, count: int) -> Array:
+        address = vector.address + start * vector.strides[0] * vector.dtype.itemsize
+        return dataclasses.replace(vector, address=address, shape=(count,))
+
+    def find_true(self, mask: Array) -> Array:
+        return Array.upload(np.flatnonzero(mask.download()), mask.device)
+
     def are_plain(self, outer: Any, inner: Any, values: Any) -> bool:
         """An Array cannot be cut into parts, and its indices need no copy."""
         return False
@@ -32,6 +50,9 @@ class _Own(Library):
 
     def to_numpy(self, array: Array) -> np.ndarray:
         return array.download()
+
+    def from_numpy(self, array: np.ndarray, device: Device) -> Array:
+        return Array.upload(array, device)
 
     def equal(self, left: Array, right: Array) -> bool:
         return left is right or np.array_equal(left.download(), right.download())

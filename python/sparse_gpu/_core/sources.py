@@ -115,14 +115,11 @@ class Revalued(Source):
         data, device = self._data, self._pattern.descriptor.device
         library = library_of(data, "values")
         check_count(tuple(data.shape), self._pattern.nnz, "values")
-        if not library.copies_to(device):
-            values = Values.borrow(data, device, "values")
-        elif self.state is None:
-            library.check_plain(data, "values")
-            values = Values.upload(data, device)
-            values.data = data
-        else:
+        if self.state is not None and library.copies_to(device):
             values = self.state.values
+        else:
+            values = Values.take(data, device)
+            values.data = data
         return State(self._pattern, self._flipped, values).bind(holds)
 
     def sketch(self) -> State:
@@ -131,6 +128,22 @@ class Revalued(Source):
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Source:
         return Revalued(self.now(), *copy.deepcopy((self._data, self.leader), memo))
+
+
+class Result(Fixed):
+    """What an op has given. The user may change its values through `data`."""
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+
+    def read(self) -> State:
+        return self.state.with_array(self.state.values.given)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Source:
+        state = self.now()
+        if not state.values.is_borrowed:
+            return super().__deepcopy__(memo)
+        return Revalued(state, copy.deepcopy(state.values.given, memo), None)
 
 
 class _Followed(Source):

@@ -21,6 +21,8 @@ class Pattern:
         self.shape, self.nnz = descriptor.shape[-2:], descriptor.nnz
         # What stands for it in a tracer's graphs, once one has asked.
         self.tensors: Any = None
+        # The vectors that its sums multiply by, once one has asked.
+        self.ones: dict[object, Any] = {}
         self._is_unique = False
 
     def check_values(self, dtype: np.dtype) -> None:
@@ -91,6 +93,15 @@ class Values:
             library.locate(given, device, what)
         return values
 
+    @staticmethod
+    def take(given: Any, device: Device) -> "Values":
+        """Borrows an array, or uploads it if its library is not on the device."""
+        library = library_of(given, "values")
+        if not library.copies_to(device):
+            return Values.borrow(given, device, "values")
+        library.check_plain(given, "values")
+        return Values.upload(given, device)
+
     def flatten(self, dtype: np.dtype) -> Any:
         """A contiguous copy in this type, as an array of some library."""
         given = self.given
@@ -99,6 +110,16 @@ class Values:
             given = self.array.download()
         copy = library_of(given, "values").convert(given, dtype)
         return copy.reshape(-1) if len(copy.shape) == 3 else copy
+
+    def to_library(self, library: Library, device: Device) -> Any:
+        """The values as an array of this library. It is a copy only where it has to be."""
+        if self.given is not None and library_of(self.given, "values") is library:
+            return self.given.reshape(-1) if len(self.given.shape) == 3 else self.given
+        if self.array is not None and not library.copies_to(device):
+            library.context(device).join()
+            return library.view(self.array)
+        flat = self.flatten(self.dtype)
+        return library.from_numpy(library_of(flat, "values").to_numpy(flat), device)
 
     def freeze(self, device: Device) -> "Values":
         """A copy that nothing else holds."""
@@ -139,6 +160,8 @@ class State:
     direct: Descriptor
     # The same matrix as a launcher takes it, once `is_ready`.
     operand: Any
+    # That of the values, which a warm call can read without making those.
+    library: Library
     # Whether this is still the matrix, and whether a product may then just run on `direct`.
     holds: Check
     is_ready: Check
@@ -165,7 +188,7 @@ class State:
             is_ready = holds
             if values.is_borrowed:
                 holds, is_ready = values.library.watch_values(values.given, holds)
-        self.is_bound = True
+        self.is_bound, self.library = True, values.library
         self.holds, self.is_ready = holds, (lambda: False) if values.array is None else is_ready
         if values.array is self.pattern.descriptor.values:
             self.direct = root
@@ -181,6 +204,10 @@ class State:
     def root(self) -> Descriptor:
         """A descriptor of the pattern, whose values mean nothing."""
         return self.pattern.descriptor.T if self.flipped else self.pattern.descriptor
+
+    def with_array(self, array: Any) -> "State":
+        """The same pattern, with new values that are an array of any library."""
+        return State(self.pattern, self.flipped, Values.take(array, self.root.device)).bind()
 
     def check_unrecorded(self, what: str) -> None:
         if self.values.is_borrowed:

@@ -31,6 +31,9 @@ class Tracer(Protocol):
     def load_operators(self) -> Any:
         """The module whose products are recorded, for a graph or a gradient."""
 
+    def load_gradients(self) -> Any:
+        """The module that records the steps of a matrix's algebra, for their gradients."""
+
     def load_exposing(self) -> Any:
         """The module that gives graphs the tensors of a matrix or of weights."""
 

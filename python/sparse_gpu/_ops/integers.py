@@ -40,8 +40,8 @@ def multiply(state: State, b: Any, out: Any, run: Callable[[Descriptor, Any, Any
         raise InputError(f"a product in {dtype} cannot write to a sparse_gpu.Array")
 
     wide = library.convert(b, _F64)
-    bound = run(_describe_magnitudes(state), _magnitudes(wide), None)
-    _check_exact(bound.download() if library is OWN else bound)
+    bound = run(_describe_magnitudes(state), take_magnitudes(wide), None)
+    check_exact(bound)
     result = library.convert(library.convert(run(state.describe(_F64), wide, None), _I64), dtype)
     if out is None:
         return result
@@ -52,28 +52,31 @@ def multiply(state: State, b: Any, out: Any, run: Callable[[Descriptor, Any, Any
 
 
 def multiply_sparse(
-    a: State, b: State, run: Callable[[Descriptor, Descriptor], Descriptor]
-) -> tuple[Descriptor, np.ndarray]:
+    a: State, b: State, run: Callable[[Descriptor, Descriptor], State]
+) -> tuple[State, np.ndarray]:
     """The product of two such matrices in f64, and its values in their common type."""
-    _check_exact(run(_describe_magnitudes(a), _describe_magnitudes(b)).values.download())
+    check_exact(run(_describe_magnitudes(a), _describe_magnitudes(b)).direct.values)
     product = run(a.describe(_F64), b.describe(_F64))
     dtype = common_type(a.values.dtype, b.values.dtype)
-    return product, product.values.download().astype(_I64).astype(dtype)
+    return product, product.direct.values.download().astype(_I64).astype(dtype)
 
 
-def _magnitudes(array: Any) -> Any:
+def take_magnitudes(array: Any) -> Any:
     if library_of(array, "b") is OWN:
         return Array.upload(abs(array.download()), array.device)
-    return abs(array)
+    # NumPy gives a scalar for an array without dimensions.
+    return np.asarray(abs(array)) if isinstance(array, np.ndarray) else abs(array)
 
 
 def _describe_magnitudes(state: State) -> Descriptor:
-    return state.root.with_values(place(_magnitudes(state.values.flatten(_F64)), state.root.device))
+    return state.root.with_values(
+        place(take_magnitudes(state.values.flatten(_F64)), state.root.device)
+    )
 
 
-def _check_exact(bound: Any) -> None:
-    if (bound >= 2**53).any():
+def check_exact(bound: Any) -> None:
+    if ((bound.download() if isinstance(bound, Array) else bound) >= 2**53).any():
         raise InputError(
-            "the magnitudes of an integer product's terms add up to 2^53 or more, where it would "
+            "the magnitudes of an integer result's terms add up to 2^53 or more, where it would "
             "not be exact; convert an operand to float64"
         )

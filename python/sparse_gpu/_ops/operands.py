@@ -1,9 +1,13 @@
 """The checks of operands that the ops share."""
 
+from typing import Any
+
 import numpy as np
 
-from sparse_gpu._core import Array, InputError, Matrix
+from sparse_gpu._core import Array, Descriptor, InputError, Matrix
 from sparse_gpu._core.elements import widen
+from sparse_gpu._core.library import Library
+from sparse_gpu._program.operation import Operation, run_plain
 
 
 def require_matrix(a: object) -> Matrix:
@@ -17,6 +21,19 @@ def require_same(first: np.dtype, *others: np.dtype) -> np.dtype:
         if other != first:
             raise InputError(f"cannot multiply {first} by {other}; convert one of them")
     return first
+
+
+def run_on_two(
+    op: Operation, a: Descriptor, b: Descriptor, library: Library, other: Library
+) -> Any:
+    """Runs on `library`'s stream. That of `b` may be another: the `other` library's."""
+    elsewhere = b.device is not a.device or other is not library
+    if elsewhere:
+        other.context(b.device).synchronize()
+    made = run_plain(op, a, b, library)
+    if elsewhere:
+        library.context(a.device).synchronize()
+    return made
 
 
 def choose_result(out: Array | None, shape: tuple[int, ...], operands: np.dtype) -> np.dtype:

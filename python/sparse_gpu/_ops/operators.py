@@ -4,7 +4,12 @@ from typing import Any
 
 from sparse_gpu._core import InputError, Matrix, Packed, tracing
 from sparse_gpu._core.library import find_library
+from sparse_gpu._core.matrix import export
+from sparse_gpu._core.sources import Result
+from sparse_gpu._ops import algebra, selection, sums
+from sparse_gpu._ops.asmatrix import asmatrix
 from sparse_gpu._ops.dot import DOT, dot
+from sparse_gpu._ops.evaluation import enter, without_blocks
 from sparse_gpu._ops.spgemm import spgemm
 from sparse_gpu._ops.spmm import SPMM, spmm
 
@@ -30,6 +35,22 @@ def _multiply(a: Matrix, b: object) -> Any:
     return spmm(a, b) if library else NotImplemented
 
 
+@tracing.untraced
+def _times_matrix(a: Matrix, x: Any) -> Any:
+    """`x @ a`, as the transpose of `a.T @ x.T`."""
+    library = find_library(x)
+    if library is None:
+        return NotImplemented
+    if library.is_sparse(x):
+        left = asmatrix(x, device=a.device)
+        return export(spgemm(left, a).source.now(), left.library)
+    if not x.shape or x.shape[-1] != a.shape[-2]:
+        raise InputError(f"cannot multiply the shapes {tuple(x.shape)} and {a.shape}")
+    if a.storage.has_blocks:
+        a = Matrix(a.device, Result(without_blocks(enter(a))))
+    return a.T @ x if len(x.shape) == 1 else library.transpose(a.T @ library.transpose(x))
+
+
 def _packed_times(weights: Packed, b: object) -> Any:
     if tracing.tracer.is_ordinary():
         try:
@@ -41,4 +62,12 @@ def _packed_times(weights: Packed, b: object) -> Any:
 
 
 Matrix.__matmul__ = _matrix_times
+Matrix.__rmatmul__ = _times_matrix
+Matrix.__add__ = Matrix.__radd__ = algebra.add
+Matrix.__sub__, Matrix.__rsub__ = algebra.subtract, algebra.subtract_from
+Matrix.__mul__ = Matrix.__rmul__ = algebra.times
+Matrix.__neg__, Matrix.__truediv__ = algebra.negate, algebra.divide
+Matrix.multiply, Matrix.astype = algebra.multiply, algebra.astype
+Matrix.__getitem__, Matrix.select = selection.take, selection.select
+Matrix.sum, Matrix.diagonal, Matrix.toarray = sums.add_up, sums.diagonal, sums.toarray
 Packed.__matmul__ = _packed_times

@@ -3,17 +3,18 @@
 from typing import Any
 
 from sparse_gpu import ir
-from sparse_gpu._core import Descriptor, InputError, Matrix, tracing
+from sparse_gpu._core import Descriptor, InputError, Matrix, State, tracing
 from sparse_gpu._core.array import check_place
+from sparse_gpu._core.computed import Computed
 from sparse_gpu._core.elements import is_integral
 from sparse_gpu._core.library import records
 from sparse_gpu._core.matrix import export
-from sparse_gpu._core.state import Values
+from sparse_gpu._core.sources import Result
 from sparse_gpu._ops import integers
 from sparse_gpu._ops.asmatrix import asmatrix
-from sparse_gpu._ops.operands import require_matrix, require_same
+from sparse_gpu._ops.operands import require_matrix, require_same, run_on_two
 from sparse_gpu._ops.types import sparse_type
-from sparse_gpu._program.operation import Operation, Recipe, Use, run_plain
+from sparse_gpu._program.operation import Operation, Recipe, Use
 from sparse_gpu.ir import Value, ops
 
 
@@ -36,26 +37,16 @@ def spgemm(a: Matrix, b: Any) -> Any:
         require_same(*types)
     if len(left.shape) != 2 or len(right.shape) != 2 or left.shape[1] != right.shape[0]:
         raise InputError(f"cannot multiply the shapes {left.shape} and {right.shape}")
-    library, other = left.values.library, right.values.library
 
-    def run_spgemm(x: Descriptor, y: Descriptor) -> Descriptor:
-        elsewhere = b.device is not device or other is not library
-        if elsewhere:
-            other.context(b.device).synchronize()
-        words, call, program = run_plain(SPGEMM, x, y, library)
-        (product,) = program.decode(words, (call, x.owner, y.owner))
-        if elsewhere:
-            library.context(device).synchronize()
-        device.context.join()
-        descriptor: Descriptor = product.source.now().root
-        return descriptor
+    def run_spgemm(x: Descriptor, y: Descriptor) -> State:
+        made = run_on_two(SPGEMM, x, y, left.library, right.library)
+        return Computed(device, left.library, made, (left.shape[0], right.shape[1]))
 
     if all(map(is_integral, types)):
         product, exact = integers.multiply_sparse(left, right, run_spgemm)
-        return Matrix.wrap(product, Values.upload(exact, device, library))
+        return Matrix(device, Result(product.with_array(left.library.from_numpy(exact, device))))
     dtype = integers.common_type(*types)
-    product = run_spgemm(left.describe(dtype), right.describe(dtype))
-    return Matrix.wrap(product, Values.of(product, library))
+    return Matrix(device, Result(run_spgemm(left.describe(dtype), right.describe(dtype))))
 
 
 def _build(*factors: Any, deterministic: bool) -> Value:
@@ -76,4 +67,6 @@ def _describe(a: Descriptor, b: Descriptor, _: object) -> Recipe:
     return Recipe([sparse_type(it, it.dtype) for it in (a, b)])
 
 
-SPGEMM = Operation("spgemm", _describe, _build, a=Use.SPARSE, b=Use.SPARSE, library=Use.LIBRARY)
+SPGEMM = Operation(
+    "spgemm", _describe, _build, ties={}, a=Use.SPARSE, b=Use.SPARSE, library=Use.LIBRARY
+)

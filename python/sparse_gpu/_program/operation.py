@@ -37,6 +37,10 @@ class Use(enum.Flag):
     OUT = enum.auto()
     # With one of those three: the array is the values of the last sparse argument before it.
     VALUES = enum.auto()
+    # With INPUT or OUT: a memref whose sizes and strides the caller checks, and which may vary.
+    FREE = enum.auto()
+    # With INPUT: the user cannot hold the array, so a CUDA graph that captures the call does.
+    KEPT = enum.auto()
 
 
 # The sizes of a matrix, in the order of a Descriptor's `extents`.
@@ -64,8 +68,9 @@ class Operation:
     body, and takes `deterministic` too. A call gives the `outs`, and if the program has results,
     then the words and the call for `Program.decode`, and the program.
 
-    If an op has `ties`, they are all that it makes of its matrix's sizes, and its launchers serve
-    matrices of any. They give each dense array's dimension, from the end, that is such an extent.
+    If an op has `ties`, even none, they are all that `describe` makes of its matrices' sizes, and
+    its launchers serve matrices of any. They give each dense array's dimension, from the end, that
+    is such an extent of the first.
     """
 
     def __init__(
@@ -80,7 +85,7 @@ class Operation:
     ) -> None:
         self.name, self.describe, self.build = name, describe, build
         self.takes_any_layout, self.parameters = takes_any_layout, parameters
-        self.ties = ties or {}
+        self.ties, self.takes_any_sizes = ties or {}, ties is not None
         self.inputs = [name for name, use in parameters.items() if Use.INPUT in use]
         dense = Use.INPUT | Use.OPTIONAL | Use.OUT
         self.arrays = [name for name, use in parameters.items() if use & dense]
@@ -92,14 +97,16 @@ class Operation:
     ) -> tuple[int, int, bool]:
         """As in Launcher.cpp. With the same strides, only the outermost dimension can vary."""
         if name not in self.ties:
-            return -1, 0, False
+            return -1, 0, Use.FREE in self.parameters[name]
         back, extent = self.ties[name]
         dim = max(len(shape) + back, 0)
         return dim, extent, bool(strides) and shape[dim] > 1 and strides[dim] == max(strides)
 
     def takes(self, name: str, array: Array) -> bool:
         """Whether the runtime reads an input of this layout where it is."""
-        if self.takes_any_layout or 0 in array.shape or len(array.shape) not in (1, 2, 3):
+        if self.takes_any_layout or Use.FREE in self.parameters[name]:
+            return True
+        if 0 in array.shape or len(array.shape) not in (1, 2, 3):
             return True
         if Use.VALUES in self.parameters[name]:
             return is_in_runs(array)
@@ -177,7 +184,7 @@ def launch(
 
     call = _Call(op, arguments)
     library, device, dense = call.check_library(), call.device, call.dense
-    if library.copies_to(device):
+    if op.arrays and library.copies_to(device):
         placed: dict[str, Any] = {name: OWN for name, it in call.named.items() if it is library}
         placed |= {name: library.place(it, device, name) for name, it in dense.items()}
         result = launch(launcher, settings, op, call.replace(placed))
@@ -212,8 +219,12 @@ def _prepare(launcher: _native.Launcher, settings: Settings, call: _Call, librar
         if use is Use.SPARSE:
             next(signature)
             # Weights have launchers of their own, and matrices one for each set of types.
-            is_own = name == next(iter(op.parameters)) and (op.ties or isinstance(value, Packed))
-            return Parameter(Role.HANDLE, name, value) if is_own else plan_handle(value, name)
+            if not (op.takes_any_sizes or isinstance(value, Packed)):
+                return plan_handle(value, name)
+            if name == next(iter(op.parameters)):
+                return Parameter(Role.HANDLE, name, value)
+            types = value.types
+            return Parameter(Role.HANDLE, name, value, accepts=lambda it: it.types == types)
         if use is Use.NUMBER:
             if (number := next(signature)).element in ("f32", "f64"):
                 return Parameter(Role.FLOAT, name, value, runtime_type(number.dtype))
@@ -238,7 +249,7 @@ def _prepare(launcher: _native.Launcher, settings: Settings, call: _Call, librar
         return Parameter(role, name, value, type, library.plainness(dtype), tie=tie)
 
     planned = [*map(plan, call.named, call.named.values(), op.parameters.values())]
-    kept = [at for at, it in enumerate(planned) if it.role == Role.HANDLE]
+    kept = [at for at, use in enumerate(op.parameters.values()) if use & (Use.SPARSE | Use.KEPT)]
     place = device.context, program.native, library, ordinal_of(device)
     launcher.add(*place, planned, [*op.outs], kept, program)
 

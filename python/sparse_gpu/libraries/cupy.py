@@ -8,7 +8,7 @@ from typing import Any
 import cupy
 import numpy as np
 
-from sparse_gpu._core import Device, InputError, Storage
+from sparse_gpu._core import Array, Device, InputError, Storage
 from sparse_gpu._core.library import Check, Library, register
 from sparse_gpu._core.storage import SparseArrays
 
@@ -47,9 +47,28 @@ class _CuPy(Library):
         with cupy.cuda.Device(device.ordinal):
             return cupy.empty(shape, dtype)
 
+    def ones(self, count: int, dtype: np.dtype, device: Device) -> Any:
+        with cupy.cuda.Device(device.ordinal):
+            return cupy.ones(count, dtype)
+
+    def view(self, array: Array) -> Any:
+        if 0 in array.shape:
+            return self.empty(array.shape, array.dtype, array.device)
+        (nbytes,) = array.expose_bytes().__cuda_array_interface__["shape"]
+        memory = cupy.cuda.UnownedMemory(array.address, nbytes, array, array.device.ordinal)
+        steps = tuple(it * array.dtype.itemsize for it in array.strides)
+        return cupy.ndarray(array.shape, array.dtype, cupy.cuda.MemoryPointer(memory, 0), steps)
+
+    def find_true(self, mask: Any) -> Any:
+        with mask.device:
+            return super().find_true(mask)
+
     def reserve(self, nbytes: int, ordinal: int) -> tuple[int, object]:
-        with cupy.cuda.Device(ordinal):
+        if cupy.cuda.runtime.getDevice() == ordinal:
             memory = cupy.cuda.alloc(nbytes)
+        else:
+            with cupy.cuda.Device(ordinal):
+                memory = cupy.cuda.alloc(nbytes)
         return memory.ptr, memory
 
     def empty_cache(self) -> None:

@@ -31,6 +31,12 @@ class _NumPy(HostLibrary):
     def empty(self, shape: tuple[int, ...], dtype: np.dtype, device: Device) -> np.ndarray:
         return empty(shape, dtype)
 
+    def view(self, array: Array) -> np.ndarray:
+        if 0 in array.shape:
+            return empty(array.shape, array.dtype)
+        steps = [it * array.dtype.itemsize for it in array.strides]
+        return ndarray(array.shape, array.dtype, np.asarray(array.expose_bytes()), 0, steps)
+
     def allocator(self, dtype: np.dtype | None, device: Device) -> Allocator:
         return lambda like, shape, _: empty(shape, like.dtype if dtype is None else dtype)
 

@@ -1,5 +1,6 @@
 """PyTorch's tensors and streams."""
 
+import functools
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -26,6 +27,12 @@ _UNSIGNED = (np.dtype(f"u{size}") for size in (1, 2, 4, 8))
 NUMPY_TYPES = {getattr(torch, it.name): it for it in (*DTYPES.values(), *_UNSIGNED)}
 
 
+def _name_type(dtype: torch.dtype) -> np.dtype:
+    if dtype not in NUMPY_TYPES:
+        raise InputError(f"no product takes {dtype} elements")
+    return NUMPY_TYPES[dtype]
+
+
 def _is_plain(array: Tensor) -> bool:
     """Every warm call asks this, so it calls no Python function unless forward mode is on."""
     return not (
@@ -41,6 +48,11 @@ def _has_tangent(array: Tensor) -> bool:
 
 def name_place(device: Device) -> str:
     return f"cuda:{device.ordinal}" if device.kind == "cuda" else "cpu"
+
+
+@functools.cache
+def _get_gpu(ordinal: int) -> torch.device:
+    return torch.device("cuda", ordinal)
 
 
 def is_capturing(array: Tensor) -> bool:
@@ -137,13 +149,52 @@ class _PyTorch(Library):
         _refuse_tracing()
         return torch.empty(shape, dtype=getattr(torch, dtype.name), device=name_place(device))
 
+    def view(self, array: Array) -> Tensor:
+        """It has a storage of its own, and a version even if it is made in inference mode."""
+        dtype, place = getattr(torch, array.dtype.name), name_place(array.device)
+        with torch.inference_mode(False):
+            if 0 in array.shape:
+                return torch.empty(array.shape, dtype=dtype, device=place)
+            memory = array.expose_bytes()
+            flat = torch.as_tensor(np.asarray(memory) if place == "cpu" else memory, device=place)
+            return flat.view(dtype).as_strided(array.shape, array.strides).detach()
+
+    def bring(self, array: Tensor, device: Device) -> Tensor:
+        return array.to(name_place(device)) if array.is_cpu else array
+
+    def find_true(self, mask: Tensor) -> Tensor:
+        return mask.nonzero().view(-1)
+
+    def parse_dtype(self, dtype: Any) -> np.dtype:
+        return _name_type(dtype) if isinstance(dtype, torch.dtype) else super().parse_dtype(dtype)
+
+    def promote(self, dtype: np.dtype, other: Any) -> np.dtype:
+        def stand_in(kind: np.dtype) -> Tensor:
+            return torch.empty(0, dtype=getattr(torch, kind.name), device="cpu")
+
+        if isinstance(other, np.dtype):
+            if other == dtype:
+                return dtype
+            other = stand_in(other)
+        try:
+            number = other.item() if isinstance(other, np.generic) else other
+            return _name_type(torch.result_type(stand_in(dtype), number))
+        except RuntimeError as error:
+            raise InputError(str(error)) from None
+
+    def choose_quotient(self, dtype: np.dtype) -> np.dtype:
+        return _name_type(torch.get_default_dtype())
+
+    def choose_total(self, dtype: np.dtype) -> np.dtype:
+        return DTYPES["i64"]
+
     @tracing.untraced
     def reserve(self, nbytes: int, ordinal: int) -> tuple[int, object]:
         # torch.compile warms its graphs up on a side stream, in a pool where nothing may stay.
         if "torch._inductor.cudagraph_trees" in sys.modules and self.current_stream(ordinal)[0]:
             return 0, None
         # Unlike a tensor, a storage is made without the dispatcher and its modes.
-        storage = torch.UntypedStorage(nbytes, device=torch.device("cuda", ordinal))
+        storage = torch.UntypedStorage(nbytes, device=_get_gpu(ordinal))
         return storage.data_ptr(), storage
 
     @tracing.untraced
@@ -169,9 +220,7 @@ class _PyTorch(Library):
             raise InputError(f"{what} is a lazy view of other values; pass its {fix}()")
 
     def dtype_of(self, array: Tensor) -> np.dtype:
-        if array.dtype not in NUMPY_TYPES:
-            raise InputError(f"no product takes {array.dtype} elements")
-        return NUMPY_TYPES[array.dtype]
+        return _name_type(array.dtype)
 
     def convert(self, array: Tensor, dtype: np.dtype | None = None) -> Tensor:
         _refuse_tracing()
@@ -182,10 +231,15 @@ class _PyTorch(Library):
         return array._is_zerotensor() or array.is_conj() or array.is_neg()
 
     def to_numpy(self, array: Tensor) -> np.ndarray:
+        if array.dtype is torch.bfloat16:
+            return self.to_numpy(array.detach().view(torch.int16)).view(DTYPES["bf16"])
         return array.numpy(force=True).copy()
 
     def from_numpy(self, array: np.ndarray, device: Device) -> Tensor:
-        return torch.tensor(array, device=name_place(device))
+        if array.dtype == DTYPES["bf16"]:
+            return self.from_numpy(array.view(np.int16), device).view(torch.bfloat16)
+        # PyTorch takes no negative stride.
+        return torch.from_numpy(np.array(array, order="C")).to(name_place(device))
 
     def watch_values(self, array: Tensor, holds: Check) -> tuple[Check, Check]:
         locate = array.data_ptr

@@ -1,11 +1,8 @@
 """Showing a matrix or packed weights to PyTorch's tracers. Only they load this slow import."""
 
 import contextlib
-import math
 import operator
-from types import SimpleNamespace
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch._dynamo.comptime import comptime
@@ -14,8 +11,7 @@ from torch._dynamo.variables.builtin import BUILTIN_TO_TENSOR_RFN_MAP
 from torch._subclasses.fake_tensor import is_fake
 from torch.fx.experimental.proxy_tensor import get_proxy_mode, get_proxy_slot
 
-from sparse_gpu._core import Array, InputError, Packed, State, tracing
-from sparse_gpu._core.array import interface_name
+from sparse_gpu._core import InputError, Packed, State, tracing
 from sparse_gpu._core.elements import is_integral
 from sparse_gpu._core.sources import OUTDATED, OfMatrix, Source
 from sparse_gpu._core.state import Values
@@ -28,16 +24,21 @@ def _expose(operand: Source | Packed) -> State | tuple[Tensor, torch.dtype]:
     if isinstance(operand, Packed):
         if operand.tensor_and_type is None:
             with outside_the_graph():
-                operand.tensor_and_type = _view(operand.bytes), getattr(torch, operand.dtype.name)
+                operand.tensor_and_type = (
+                    PYTORCH.view(operand.bytes),
+                    getattr(torch, operand.dtype.name),
+                )
         return operand.tensor_and_type
 
     with outside_the_graph() if tracing.tracer.is_recorded() else contextlib.nullcontext():
         state = operand.now()
-    pattern, values = state.pattern, state.values
+        pattern, values = state.pattern, state.values
     if pattern.tensors is None:
         with outside_the_graph():
             root = pattern.descriptor
-            pattern.tensors = graphs.describe(root, _view(root.outer), _view(root.inner))
+            pattern.tensors = graphs.describe(
+                root, PYTORCH.view(root.outer), PYTORCH.view(root.inner)
+            )
     if state.anchor is None and state.origin and any(isinstance(it, Tensor) for it in state.origin):
         with outside_the_graph():
             matrix, *arrays = state.origin
@@ -54,7 +55,7 @@ def _expose(operand: Source | Packed) -> State | tuple[Tensor, torch.dtype]:
                 place = name_place(pattern.descriptor.device)
                 values.tensor = torch.as_tensor(values.flatten(values.dtype), device=place)
             else:
-                values.tensor = _view(state.describe().values)
+                values.tensor = PYTORCH.view(state.describe().values)
     return state
 
 
@@ -142,17 +143,3 @@ def _name_reflected_product(_: object) -> None:
     if operator.matmul not in BUILTIN_TO_TENSOR_RFN_MAP:
         BUILTIN_TO_TENSOR_RFN_MAP[operator.matmul] = Tensor.__rmatmul__
         raise RestartAnalysis(restart_reason="sparse_gpu has named the reflected `@`")
-
-
-def _view(array: Array) -> Tensor:
-    """A tensor on the same memory, with a storage of its own."""
-    dtype, place = getattr(torch, array.dtype.name), name_place(array.device)
-    if math.prod(array.shape) == 0:
-        return torch.empty(array.shape, dtype=dtype, device=place)
-    last = sum((size - 1) * step for size, step in zip(array.shape, array.strides, strict=True))
-    nbytes = (last + 1) * array.dtype.itemsize
-    interface = {"version": 3, "shape": (nbytes,), "typestr": "|u1", "data": (array.address, False)}
-    # The bytes that the array spans. The tensor keeps this alive, and so the array.
-    memory = SimpleNamespace(array=array, **{interface_name(array.device): interface})
-    flat = torch.as_tensor(np.asarray(memory) if place == "cpu" else memory, device=place)
-    return flat.view(dtype).as_strided(array.shape, array.strides).detach()

@@ -225,7 +225,7 @@ def test_other_operands_are_type_errors(host):
     with pytest.raises(TypeError):
         a @ [1, 2, 3]
     with pytest.raises(TypeError):
-        X.T @ a
+        [1, 2, 3] @ a
 
 
 @pytest.mark.parametrize("layout", ["csr", "csc"])

@@ -191,8 +191,9 @@ def test_a_model_is_copied_with_its_matrix(cpu, torch):
     assert twin.a.data is twin.values
     twin.values.data *= 2
     assert np.array_equal(cpu.read(twin.a @ b), 2 * cpu.read(model.a @ b))
-    with pytest.raises(TypeError, match="export or download it"):
-        pickle.dumps(model)
+    loaded = pickle.loads(pickle.dumps(model))
+    assert loaded.a.data is loaded.values
+    assert np.array_equal(cpu.read(loaded.a @ b), cpu.read(model.a @ b))
 
 
 def test_programs_and_from_csr_take_tensors(pytorch, examples):
