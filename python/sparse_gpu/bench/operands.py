@@ -50,6 +50,15 @@ class Frozen:
     matrix: Csr
 
 
+@dataclass(frozen=True)
+class Skewed:
+    """A tensor of random entries. Each coordinate is a power of a uniform number."""
+
+    shape: tuple[int, int, int]
+    powers: tuple[int, int, int]
+    draws: int
+
+
 def seeded(xp: ModuleType, seed: int, label: str) -> Rng:
     """A stream of its own for each label, so that a case does not depend on which others run."""
     return xp.random.default_rng(seed << 32 | zlib.crc32(label.encode()))

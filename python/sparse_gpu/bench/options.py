@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-OPS = ("spmm", "sddmm", "spmv", "spgemm", "dot", "attention", "layouts", "first-call")
+OPS = ("spmm", "sddmm", "spmv", "spgemm", "dot", "attention", "layouts", "first-call", "tensors")
 
 
 @dataclass(frozen=True)

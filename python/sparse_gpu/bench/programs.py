@@ -7,7 +7,7 @@ from sparse_gpu.ir import Value, f32, ops
 from sparse_gpu.ir.arrays import structured
 from sparse_gpu.ir.attributes import maps
 from sparse_gpu.ir.module import write_main
-from sparse_gpu.ir.types import ELEMENTS, CsrTensorType
+from sparse_gpu.ir.types import ELEMENTS, CooTensorType, CsrTensorType
 
 
 def spmm(dtype: str, n: int, algorithm: Any = None, mode: Any = None) -> str:
@@ -41,6 +41,25 @@ def linalg_spmm(n: int, fused: bool) -> str:
 
     sparse, out = CsrTensorType((None, None), f32), ir.MemRefType((None, n), f32)
     return write_main(main, sparse, dense, out, ir.TensorType((n,), f32))
+
+
+def mttkrp(rank: int) -> str:
+    """`out[i, r] = sum of a[i, j, k] * b[j, r] * c[k, r]`, in f32."""
+    dense = ir.TensorType((None, rank), f32)
+
+    def main(a: Value, b: Value, c: Value) -> Value:
+        picks = [0, 1, 2], [1, 3], [2, 3], [0, 3]
+        kinds = "parallel", "reduction", "reduction", "parallel"
+        return structured(
+            "linalg.generic",
+            [a, b, c],
+            ir.fill(ir.empty(dense, ir.dim(a, 0)), 0),
+            lambda x, y, z, total: total + x * y * z,
+            indexing_maps=maps([ir.AffineMap(4, it) for it in picks]),
+            iterator_types=f"[{', '.join(f'#linalg.iterator_type<{it}>' for it in kinds)}]",
+        )
+
+    return write_main(main, CooTensorType((None,) * 3, f32), dense, dense)
 
 
 def _sample(x: Value, y: Value, s: Value) -> None:

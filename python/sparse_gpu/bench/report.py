@@ -6,7 +6,7 @@ from statistics import geometric_mean
 
 from sparse_gpu.bench.results import Case, Results, Trial, ratio
 
-_VARIANTS = ("numeric", "deterministic")
+_VARIANTS = ("numeric", "deterministic", "on_cupy", "on_pytorch")
 
 
 def table(results: Results) -> str:
@@ -31,7 +31,10 @@ def _row(case: Case) -> dict[str, str]:
         "unfused": _number(case.unfused.valid_us if case.unfused else None),
         "floor": _number(case.floor_us),
         "speed-up": _number(case.speedup(case.tuned), ".2f"),
-        **{it: _number(case.variants.get(it, Trial()).valid_us) for it in _VARIANTS},
+        **{
+            it.replace("_", " "): _number(case.variants.get(it, Trial()).valid_us)
+            for it in _VARIANTS
+        },
         "workspace MB": _megabytes(case.workspace_bytes),
         "result MB": _megabytes(case.result_bytes),
         "error": _number(case.error, ".0e"),

@@ -20,7 +20,15 @@ from sparse_gpu.bench.products import sddmm, spmm, spmv
 from sparse_gpu.bench.results import Case, Results, describe
 from sparse_gpu.bench.session import Session
 from sparse_gpu.bench.spgemm import spgemm
-from sparse_gpu.bench.suite import Subject
+from sparse_gpu.bench.suite import ALGEBRA, Subject
+
+
+def _tensors(session: Session, case: Case, subject: Any) -> None:
+    """Only these cases need PyTorch from the start."""
+    from sparse_gpu.bench import tensors
+
+    (tensors.mttkrp if case.op == "mttkrp" else tensors.algebra)(session, case, subject)
+
 
 _OPS: dict[str, Callable[[Session, Case, Any], None]] = {
     it.__name__.replace("_", "-"): it
@@ -28,7 +36,7 @@ _OPS: dict[str, Callable[[Session, Case, Any], None]] = {
         *(spmm, sddmm, spmv, spgemm, dot, attention),
         *(column_major, transposed, frozen, ragged, new_matrix, new_arrays, cold_start),
     )
-}
+} | dict.fromkeys((*ALGEBRA, "mttkrp"), _tensors)
 
 
 def run(options: Options, subjects: list[Subject]) -> Results:

@@ -10,7 +10,7 @@ import numpy as np
 
 from sparse_gpu import InputError
 from sparse_gpu.bench.generators import RECIPES
-from sparse_gpu.bench.operands import Pattern, seeded
+from sparse_gpu.bench.operands import Pattern, Skewed, seeded
 from sparse_gpu.bench.options import Options
 from sparse_gpu.files import read_sparse
 
@@ -26,10 +26,12 @@ class Product(NamedTuple):
         return next((name for name, ops in _COMMANDS.items() if self.op in ops), self.op)
 
 
+ALGEBRA = ("add", "multiply", "select", "scale-rows", "row-sums", "column-sums")
 # Those that run several kinds of case.
 _COMMANDS = {
     "layouts": ("column-major", "transposed", "frozen", "ragged"),
     "first-call": ("new-matrix", "new-arrays", "cold-start"),
+    "tensors": (*ALGEBRA, "mttkrp"),
 }
 
 PRODUCTS = (
@@ -46,22 +48,29 @@ PRODUCTS = (
     *(Product("frozen", "f32", n, quick=n == 1) for n in (1, 32, 128)),
     *(Product("ragged", it, n, quick=n == 41) for it in ("f32", "f16") for n in (41, 47, 100, 602)),
     *(Product(op, "f32", 128, quick=True) for op in _COMMANDS["first-call"]),
+    *(Product(op, "f32", None, quick=True) for op in ALGEBRA),
+    Product("mttkrp", "f32", 32, quick=True),
 )
 WEIGHT_SHAPES = ((4096, 4096), (14336, 4096), (4096, 14336), (8192, 8192))
+# By name, the shape of a tensor and the skew of each dimension.
+TENSORS = {
+    "gen-long-slices": ((12_000, 9_000, 29_000), (2, 2, 2)),
+    "gen-hot-slices": ((100_000, 50_000, 20_000), (3, 2, 1)),
+}
 
 
 class Subject(NamedTuple):
     name: str
     products: list[Product]
-    # Gives the pattern of a matrix in NumPy or CuPy, or the shape of 2:4 weights.
-    load: Callable[[ModuleType], Pattern | tuple[int, int] | None]
+    # Gives the pattern of a matrix in NumPy or CuPy, the shape of 2:4 weights, or a tensor.
+    load: Callable[[ModuleType], Pattern | tuple[int, int] | Skewed | None]
 
 
 def select(options: Options) -> list[Subject]:
     """The subjects of a run, in order. Reads the files, so that a bad one is refused at once."""
     products = [p for p in PRODUCTS if p.command in options.ops and (p.quick or not options.quick)]
     dots = [p for p in products if p.op == "dot"]
-    general = [p for p in products if p.op not in ("dot", "cold-start")]
+    general = [p for p in products if p.op not in ("dot", "cold-start", "mttkrp")]
     without_squaring = [p for p in general if p.op != "spgemm"]
 
     subjects: list[Subject] = []
@@ -76,6 +85,10 @@ def select(options: Options) -> list[Subject]:
         subjects.append(Subject(name, fitting, partial(_generate, name, options)))
     for m, k in WEIGHT_SHAPES[: 1 if options.quick else None]:
         subjects.append(Subject(f"{m}x{k}", dots, partial(lambda shape, _: shape, (m, k))))
+    contractions = [p for p in products if p.op == "mttkrp"]
+    for name, (shape, powers) in TENSORS.items():
+        tensor = Skewed(shape, powers, 10**5 if options.quick else 10**7)
+        subjects.append(Subject(name, contractions, partial(lambda it, _: it, tensor)))
     cold = [p for p in products if p.op == "cold-start"]
     subjects.append(Subject("fresh-process", cold, lambda _: None))
 

@@ -21,10 +21,10 @@ def once_us(call: Call) -> float:
     return (time.perf_counter() - start) * 1e6
 
 
-def wall_us(call: Call, least: int = 2, most: int = 14) -> float:
+def wall_us(call: Call, least: int = 2, most: int = 14, budget_us: float = 50_000) -> float:
     """The median wall time of a warm call, which is repeated `least` to `most` times."""
     first = once_us(call)
-    repeats = _fitting(50_000, first, least, most)
+    repeats = _fitting(budget_us, first, least, most)
     return median([first, *(once_us(call) for _ in range(repeats))])
 
 

@@ -121,6 +121,18 @@ class CsrTensorType(TensorType):
         return f"tensor<{self._shaped()}, #sparse_tensor.encoding<{{{fields}}}>>"
 
 
+class CooTensorType(TensorType):
+    """A tensor with upstream's encoding of sorted COO, and an array of 32-bit indices a level."""
+
+    def __str__(self) -> str:
+        dims = [f"d{it}" for it in range(len(self.shape))]
+        middle = ["singleton(nonunique, soa)"] * (len(dims) - 2)
+        formats = zip(dims, ["compressed(nonunique)", *middle, "singleton(soa)"], strict=True)
+        levels = ", ".join(f"{dim} : {format}" for dim, format in formats)
+        fields = f"map = ({', '.join(dims)}) -> ({levels}), posWidth = 32, crdWidth = 32"
+        return f"tensor<{self._shaped()}, #sparse_tensor.encoding<{{{fields}}}>>"
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class MemRefType(ShapedType):
     """Without `strides`, the rows are contiguous."""
