@@ -11,6 +11,7 @@ if(NOT TARGET GTest::gmock_main)
   return()
 endif()
 add_executable(sparse-gpu-unit-tests
+  Unit/ComposingTest.cpp
   Unit/DotTest.cpp
   Unit/FormatsTest.cpp
   Unit/HandlesTest.cpp

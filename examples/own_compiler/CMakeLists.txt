@@ -6,3 +6,6 @@ find_package(SparseGPU 0.1 REQUIRED)
 
 add_executable(own-compiler main.cpp)
 target_link_libraries(own-compiler PRIVATE SparseGPU::Pipelines SparseGPU::Runtime)
+
+add_executable(partial-compiler partial.cpp)
+target_link_libraries(partial-compiler PRIVATE SparseGPU::Pipelines SparseGPU::Runtime)

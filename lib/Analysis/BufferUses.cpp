@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "sparse-gpu/IR/SparseGPU.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -64,6 +65,13 @@ static bool takesCopy(Operation *op) {
           !op->getParentOfType<gpu::LaunchOp>());
 }
 
+/// The buffer that an op declares to be for both the host and the GPU, or null.
+static Value getSharedBuffer(Operation *op) {
+  if (auto alloc = dyn_cast<gpu::AllocOp>(op); alloc && alloc.getHostShared())
+    return alloc.getMemref();
+  return isa<gpu::HostRegisterOp>(op) ? op->getOperand(0) : nullptr;
+}
+
 BufferUses::BufferUses(ModuleOp module) {
   module.walk([&](Operation *op) {
     if (op->hasTrait<OpTrait::ReturnLike>())
@@ -83,9 +91,21 @@ BufferUses::BufferUses(ModuleOp module) {
       });
     });
   }
+  DenseSet<Value> shared;
+  module.walk([&](Operation *op) {
+    if (Value buffer = getSharedBuffer(op))
+      shared.insert(getLeader(buffer));
+  });
+  auto isShared = [&](Value it) { return shared.contains(getLeader(it)); };
   for (Operation &top : *module.getBody())
     if (!isa<gpu::GPUModuleOp>(top))
-      top.walk([&](Operation *op) { recordUses(op); });
+      top.walk([&](Operation *op) {
+        if (isa<memref::LoadOp, memref::StoreOp>(op) &&
+            llvm::any_of(op->getOperands(), isShared) &&
+            !op->getParentOfType<gpu::LaunchOp>())
+          reaching.insert(op);
+        recordUses(op);
+      });
   spreadDevice();
 
   // Only SpGEMM writes to a matrix's offsets and columns.
@@ -185,8 +205,8 @@ void BufferUses::forEachFlow(Operation *op, Flow flow) {
 
 void BufferUses::recordWrites(Operation *op) {
   // The last two change a descriptor, but not its memory.
-  if (isa<RegionBranchOpInterface, BranchOpInterface, SetStridedBatchOp,
-          SetValuesOp>(op) ||
+  if (isa<RegionBranchOpInterface, BranchOpInterface, gpu::HostRegisterOp,
+          gpu::HostUnregisterOp, SetStridedBatchOp, SetValuesOp>(op) ||
       getCallee(op, symbols) || getKernel(op, symbols))
     return;
   auto effects = dyn_cast<MemoryEffectOpInterface>(op);
@@ -249,7 +269,8 @@ void BufferUses::recordUses(Operation *op) {
   }
   SmallVector<Value> buffers = getBuffers(op);
   if (buffers.empty() || getCallee(op, symbols) ||
-      isa<RegionBranchOpInterface, BranchOpInterface>(op) ||
+      isa<RegionBranchOpInterface, BranchOpInterface, gpu::HostRegisterOp,
+          gpu::HostUnregisterOp>(op) ||
       isMemoryEffectFree(op))
     return;
 
@@ -271,7 +292,8 @@ void BufferUses::recordUses(Operation *op) {
       isa<gpu::MemcpyOp, memref::CopyOp, memref::AllocOp, memref::DeallocOp>(
           op);
   bool onDevice =
-      isa_and_present<SparseGPUDialect, gpu::GPUDialect>(op->getDialect()) &&
+      isa_and_present<SparseGPUDialect, gpu::GPUDialect, nvgpu::NVGPUDialect>(
+          op->getDialect()) &&
       !isa<AllocScratchOp, FreeScratchOp>(op);
   for (Value buffer : buffers) {
     Summary &summary = summaryOf(buffer);

@@ -19,16 +19,19 @@
 
 using namespace mlir;
 
-/// Upstream's general passes, and those that run between ours in the pipeline.
+/// Upstream's general passes, those that run between ours in the pipeline, and
+/// those that finish the partial one.
 static void registerUpstreamPasses() {
   registerTransformsPasses();
   registerConvertBufferizationToMemRefPass();
   registerConvertComplexToStandardPass();
   registerConvertGpuOpsToNVVMOps();
   registerConvertVectorToSCF();
+  registerGpuAsyncRegionPass();
   registerGpuKernelOutliningPass();
   registerGpuModuleToBinaryPass();
   registerGpuNVVMAttachTarget();
+  registerGpuToLLVMConversionPass();
   registerLowerAffinePass();
   registerReconcileUnrealizedCastsPass();
   registerSCFToControlFlowPass();

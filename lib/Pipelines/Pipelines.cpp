@@ -1,6 +1,7 @@
 //===- Pipelines.cpp - From sparse_gpu to the LLVM dialect ----------------===//
 
 #include "sparse-gpu/Pipelines/Pipelines.h"
+#include "LowerGenerated.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/BufferizationToMemRef/BufferizationToMemRef.h"
@@ -32,10 +33,35 @@ static std::unique_ptr<Pass> createLinearCanonicalizer() {
       {"(anonymous namespace)::CombineIfs"});
 }
 
+/// Rewrites the ops that have no direct form in LLVM or NVVM.
+static void addExpansions(OpPassManager &pm) {
+  OpPassManager &functions = pm.nest<func::FuncOp>();
+  functions.addPass(createConvertLinalgToLoopsPass());
+  functions.addPass(createConvertVectorToSCFPass());
+  // Once for complex ops, and once for the real ones that they become.
+  functions.addPass(createSparseGPUExpandMathPass());
+  functions.addPass(createConvertComplexToStandardPass());
+  functions.addPass(createSparseGPUExpandMathPass());
+  // Rounding to bf16 would otherwise call a function that libgcc may lack.
+  functions.addPass(math::createMathExtendToSupportedTypes({{"f16"}, "f32"}));
+  functions.addPass(
+      arith::createArithEmulateUnsupportedFloats({{"bf16"}, "f32"}));
+  arith::ArithExpandOpsPassOptions expansions;
+  expansions.includeBf16 = true;
+  functions.addPass(arith::createArithExpandOpsPass(expansions));
+  pm.addPass(createSparseGPULowerUserKernelsPass());
+  pm.addPass(memref::createExpandStridedMetadataPass());
+  pm.addPass(createLowerAffinePass());
+  pm.addNestedPass<func::FuncOp>(createSparseGPULowerRegionsPass());
+  pm.addPass(createSCFToControlFlowPass());
+}
+
 void sparse_gpu::buildPreparationPipeline(OpPassManager &pm,
                                           const PipelineOptions &options) {
   pm.addPass(createSparseGPURequireDimsPass());
   pm.addPass(createConvertGPUToSparseGPUPass());
+  if (options.prune)
+    pm.addPass(createSparseGPUPruneConversionsPass());
   pm.addPass(createConvertLinalgToSparseGPUPass());
   pm.addPass(createConvertSparseTensorsToLoopsPass(
       {options.device, options.fallback, options.explain}));
@@ -83,27 +109,7 @@ void sparse_gpu::buildLoweringPipeline(OpPassManager &pm,
   pm.addNestedPass<func::FuncOp>(createConvertLinalgToKernelsPass());
   pm.addNestedPass<func::FuncOp>(createSparseGPUHoistPass());
   pm.addPass(createGpuKernelOutliningPass());
-
-  OpPassManager &functions = pm.nest<func::FuncOp>();
-  functions.addPass(createConvertLinalgToLoopsPass());
-  functions.addPass(createConvertVectorToSCFPass());
-  // Once for complex ops, and once for the real ones that they become.
-  functions.addPass(createSparseGPUExpandMathPass());
-  functions.addPass(createConvertComplexToStandardPass());
-  functions.addPass(createSparseGPUExpandMathPass());
-  // Rounding to bf16 would otherwise call a function that libgcc may lack.
-  functions.addPass(math::createMathExtendToSupportedTypes({{"f16"}, "f32"}));
-  functions.addPass(
-      arith::createArithEmulateUnsupportedFloats({{"bf16"}, "f32"}));
-  arith::ArithExpandOpsPassOptions expansions;
-  expansions.includeBf16 = true;
-  functions.addPass(arith::createArithExpandOpsPass(expansions));
-  pm.addNestedPass<gpu::GPUModuleOp>(createSparseGPULowerUserKernelsPass());
-  pm.addPass(memref::createExpandStridedMetadataPass());
-  pm.addPass(createLowerAffinePass());
-  pm.addNestedPass<func::FuncOp>(createSparseGPULowerRegionsPass());
-  pm.addPass(createSCFToControlFlowPass());
-
+  addExpansions(pm);
   if (options.device == Device::CUDA)
     buildKernelPipeline(pm, options);
   pm.addPass(createConvertSparseGPUToLLVMPass({options.device}));
@@ -115,6 +121,31 @@ void sparse_gpu::buildSparseGPUPipeline(OpPassManager &pm,
   buildLoweringPipeline(pm, options);
 }
 
+void sparse_gpu::buildPartialPipeline(OpPassManager &pm,
+                                      const PartialPipelineOptions &options) {
+  pm.addPass(createSparseGPUCheckPass());
+  if (options.validate)
+    pm.addPass(createSparseGPUValidatePass());
+  pm.addPass(createSparseGPUSelectPass(
+      {options.device, options.backend, options.explain}));
+  if (options.backend != Backend::Library)
+    pm.addPass(createSparseGPUFuseAttentionPass({options.explain}));
+  pm.addPass(createSparseGPUPackPass());
+  pm.addPass(createSparseGPUFreezePass());
+  pm.addPass(createSparseGPUGeneratePass(
+      {options.device, options.chip, options.defer}));
+
+  OpPassManager generated(ModuleOp::getOperationName());
+  addExpansions(generated);
+  if (options.device == Device::CUDA)
+    buildKernelPipeline(generated, options);
+  else
+    generated.addPass(createConvertSparseGPUToLLVMPass({options.device}));
+  pm.addPass(createLowerGeneratedPass(std::move(generated)));
+  pm.addPass(createConvertSparseGPUToLLVMPass(
+      {options.device, /*partial=*/true, options.wait, options.memory}));
+}
+
 void sparse_gpu::registerPassesAndPipelines() {
   registerSparseGPUTransformsPasses();
   registerSparseGPUConversionPasses();
@@ -122,4 +153,8 @@ void sparse_gpu::registerPassesAndPipelines() {
       "sparse-gpu-pipeline",
       "Lower a program to the LLVM dialect, runtime calls and GPU binaries",
       buildSparseGPUPipeline);
+  PassPipelineRegistration<PartialPipelineOptions>(
+      "sparse-gpu-partial-pipeline",
+      "Lower only sparse_gpu ops to runtime calls, for other passes to finish",
+      buildPartialPipeline);
 }

@@ -9,6 +9,7 @@
 #include "mlir/Dialect/Bufferization/Transforms/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "mlir/IR/RegionGraphTraits.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "sparse-gpu/Analysis/BufferUses.h"
@@ -57,7 +58,7 @@ static void protectArguments(func::FuncOp function) {
 }
 
 static bool mayHoldMemory(Type type) {
-  return isa<BaseMemRefType>(type) ||
+  return isa<BaseMemRefType, nvgpu::TensorMapDescriptorType>(type) ||
          (isa<SparseGPUDialect>(type.getDialect()) && !isa<PackedType>(type));
 }
 

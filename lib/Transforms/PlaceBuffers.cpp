@@ -68,6 +68,19 @@ static bool lendsBuffers(Operation *op, SymbolTableCollection &symbols) {
   return !callee || callee.isExternal();
 }
 
+/// Drops a request for memory that both sides use. Such a buffer is placed like
+/// any other, and the host reaches it by transfers.
+static void stopSharing(Operation *op) {
+  if (auto alloc = dyn_cast<gpu::AllocOp>(op))
+    alloc.setHostShared(false);
+  if (!isa<gpu::HostRegisterOp, gpu::HostUnregisterOp>(op))
+    return;
+  auto unranked = op->getOperand(0).getDefiningOp<memref::CastOp>();
+  op->erase();
+  if (unranked && unranked->use_empty())
+    unranked.erase();
+}
+
 static bool hasLayout(Value memref) {
   return !cast<MemRefType>(memref.getType()).getLayout().isIdentity();
 }
@@ -125,6 +138,10 @@ struct PlaceBuffersPass
         return signalPassFailure();
       moveToDevice(op, withinDevice.contains(op));
     }
+    llvm::for_each(
+        findOps(getOperation(), llvm::IsaPred<gpu::AllocOp, gpu::HostRegisterOp,
+                                              gpu::HostUnregisterOp>),
+        stopSharing);
   }
 
   /// Whether an op changes if one of its buffers is on the device.

@@ -21,10 +21,10 @@ func.func @plain(%w: !W, %b: memref<16x3xbf16>, %c: memref<5x3xbf16>) {
 // CHECK: sparse_gpu.packed_dot async {{.*}} : i64, i64, i64, i64) maps [] generated
 // HOST-LABEL: @fused
 // HOST: sparse_gpu.require {{.*}}dimension 0 of epilogue input 0
-// HOST: %[[SUMS:.*]] = gpu.alloc
+// HOST: %[[SUMS:.*]] = sparse_gpu.alloc_scratch
 // HOST: sparse_gpu.packed_dot %arg1, %arg2, %[[SUMS]]
 // HOST-COUNT-2: scf.for
-// HOST: gpu.dealloc %[[SUMS]]
+// HOST: sparse_gpu.free_scratch %[[SUMS]]
 // HOST: gpu.wait async [%arg0]
 func.func @fused(%t: !gpu.async.token, %w: !W, %b: memref<?x?xbf16>, %c: memref<?x?xf32>, %bias: memref<?xf32>) {
   %done = sparse_gpu.packed_dot async [%t] %w, %b, %c : !W, memref<?x?xbf16>, memref<?x?xf32>

@@ -23,13 +23,28 @@ def ConvertLinalgToSparseGPUPass : Pass<"convert-linalg-to-sparse-gpu"> {
     cannot take stays, with the reason in `sparse_gpu.declined`. It keeps its
     tensors, and a `to_tensor` or `from_tensor` stands wherever one meets a
     descriptor. See [linalg](../linalg.md).
+
+    It also prepares for `--sparse-gpu-bufferize`: each `dealloc_tensor` goes, and a
+    `to_tensor` of a buffer that `gpu.memcpy` uses becomes `restrict`.
   }];
+  let options = [Option<"partial", "partial", "bool", "false",
+      "Leave those ops alone on dense tensors, for another bufferization">];
   let dependentDialects = ["::mlir::bufferization::BufferizationDialect",
                            "::mlir::complex::ComplexDialect",
                            "::mlir::linalg::LinalgDialect",
                            "::mlir::memref::MemRefDialect",
                            "::mlir::scf::SCFDialect",
                            "::mlir::sparse_gpu::SparseGPUDialect"];
+}
+
+def SparseGPUPruneConversionsPass : Pass<"sparse-gpu-prune-conversions"> {
+  let summary = "Prune each dense tensor that is converted to 2:4";
+  let description = [{
+    Puts a `sparse_gpu.prune` before each `sparse_tensor.convert` from a dense
+    tensor to a `structured[2, 4]` one. Without it, data that is not 2:4 is refused
+    at run time.
+  }];
+  let dependentDialects = ["::mlir::sparse_gpu::SparseGPUDialect"];
 }
 
 def ConvertSparseTensorsToLoopsPass : Pass<"convert-sparse-tensors-to-loops", "ModuleOp"> {
@@ -140,11 +155,11 @@ def SparseGPUExpandMathPass : Pass<"sparse-gpu-expand-math", "func::FuncOp"> {
                            "::mlir::math::MathDialect"];
 }
 
-def SparseGPULowerUserKernelsPass
-    : Pass<"sparse-gpu-lower-user-kernels", "::mlir::gpu::GPUModuleOp"> {
-  let summary = "Lower `nvgpu` ops and vector transfers in a `gpu.module`";
+def SparseGPULowerUserKernelsPass : Pass<"sparse-gpu-lower-user-kernels"> {
+  let summary = "Lower `nvgpu` ops and vector transfers in each `gpu.module`";
   let description = [{
     It runs upstream's passes for them. A module that has none stays as it is.
+    Kernels and their launches get pointers in place of TMA descriptors.
   }];
 }
 
@@ -177,8 +192,9 @@ def ConvertSparseGPUToLLVMPass : Pass<"convert-sparse-gpu-to-llvm", "ModuleOp"> 
   let description = [{
     Descriptors become pointers. `sparse_gpu` ops, `cf.assert`, and the `gpu`
     dialect's `alloc`, `dealloc`, `memcpy`, `memset`, `wait` and `launch_func`
-    become runtime calls on the caller's stream. After a call that fails, the
-    function reports the op's location and returns.
+    become runtime calls on the caller's stream, as does
+    `nvgpu.tma.create.descriptor`. After a call that fails, the function reports the
+    op's location and returns.
 
     Structured control flow must be lowered first, and each `gpu.module` must be
     a `gpu.binary` by now. Its code is copied into a global, for the runtime to
@@ -186,8 +202,27 @@ def ConvertSparseGPUToLLVMPass : Pass<"convert-sparse-gpu-to-llvm", "ModuleOp"> 
     to LLVM IR does not give it a global constructor.
 
     Any op that is left over is an error at its location.
+
+    With `partial`, only `sparse_gpu` ops and types change, in any control flow, and
+    [another lowering finishes](../embedding.md#lowering-our-ops-alone).
+  }];
+  let options = [DeviceOption,
+      Option<"partial", "partial", "bool", "false", "Lower only the sparse_gpu dialect">,
+      Option<"wait", "wait", "bool", "true",
+        "With partial, have the host wait between our ops and other GPU work">,
+      Option<"memory", "memory", "bool", "false",
+        "With partial, also lower gpu.alloc, dealloc, memcpy and memset">];
+}
+
+def SparseGPUAddExitsPass : Pass<"sparse-gpu-add-exits", "ModuleOp"> {
+  let summary = "Make functions return after a failure, once a partial lowering is finished";
+  let description = [{
+    Each `llvm.func` returns zeros as soon as one of our runtime calls has failed, in
+    it or in a function that it calls. `--convert-sparse-gpu-to-llvm` does that itself
+    unless it is `partial`.
   }];
   let options = [DeviceOption];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
 }
 
 #endif // SPARSE_GPU_CONVERSION_PASSES_TD

@@ -34,11 +34,27 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
   Option<bool> validate{*this, "validate",
                         llvm::cl::desc("Check index arrays before every use"),
                         llvm::cl::init(false)};
+  Option<bool> prune{
+      *this, "prune",
+      llvm::cl::desc("Prune a dense tensor that is converted to 2:4"),
+      llvm::cl::init(false)};
   Option<bool> explain{*this, "explain",
                        llvm::cl::desc("Give a remark for each choice"),
                        llvm::cl::init(false)};
   /// The `defer` of `--sparse-gpu-generate`, for a program of this process.
   bool defer = false;
+};
+
+/// `fallback` and `prune` are about tensors, and have no effect here.
+struct PartialPipelineOptions : PipelineOptions {
+  Option<bool> wait{
+      *this, "wait",
+      llvm::cl::desc("Have the host wait between our ops and other GPU work"),
+      llvm::cl::init(true)};
+  Option<bool> memory{
+      *this, "memory",
+      llvm::cl::desc("Also lower gpu.alloc, dealloc, memcpy and memset"),
+      llvm::cl::init(false)};
 };
 
 /// The first half, after which functions have their final signatures.
@@ -51,9 +67,14 @@ void buildKernelPipeline(OpPassManager &pm, const PipelineOptions &options);
 /// Both halves: `--sparse-gpu-pipeline`.
 void buildSparseGPUPipeline(OpPassManager &pm, const PipelineOptions &options);
 
+/// Lowers only `sparse_gpu` ops, which must be on memrefs and descriptors, for
+/// another compiler to finish: `--sparse-gpu-partial-pipeline`.
+void buildPartialPipeline(OpPassManager &pm,
+                          const PartialPipelineOptions &options);
+
 /// Adds the dialects, and their extensions, that the pipeline works with.
 void registerDialects(DialectRegistry &registry);
-/// Registers our passes and the pipeline for the command line.
+/// Registers our passes and pipelines for the command line.
 void registerPassesAndPipelines();
 
 } // namespace mlir::sparse_gpu

@@ -136,7 +136,8 @@ def SparseGPUPlaceBuffersPass : Pass<"sparse-gpu-place-buffers", "ModuleOp"> {
 
     For `cuda`, host code that reads or writes such a buffer is an error: move
     the data with `gpu.memcpy`. Only the accesses to single elements that
-    `--sparse-gpu-bufferize` made of tensor ops become transfers. For `host`,
+    `--sparse-gpu-bufferize` made of tensor ops become transfers, and those to a
+    buffer of `gpu.host_register` or `gpu.alloc host_shared`. For `host`,
     every buffer is on the device. An op that is not registered is an error.
   }];
   let options = [DeviceOption];

@@ -79,9 +79,6 @@ static LogicalResult importAll(Operation *root) {
   SmallVector<Operation *> creators, users;
   bool hasHandles = false;
   root->walk([&](Operation *op) {
-    // What the GPU uses is placed there, so no host memory is mapped.
-    if (isa<gpu::HostRegisterOp, gpu::HostUnregisterOp>(op))
-      return op->erase();
     bool usesHandle = llvm::any_of(op->getOperandTypes(), getErasedType);
     if (auto function = dyn_cast<FunctionOpInterface>(op))
       hasHandles |=

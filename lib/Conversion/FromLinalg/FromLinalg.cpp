@@ -130,16 +130,20 @@ static bool needsImport(Operation *op) {
                        llvm::any_of(function.getResultTypes(), isEncoded)));
 }
 
-static LogicalResult importAll(Operation *root) {
+static LogicalResult importAll(Operation *root, bool partial) {
   // Bufferization needs `restrict`, which upstream's GPU code generation
   // omits.
-  root->walk([](bufferization::ToTensorOp op) {
-    if (llvm::any_of(op.getBuffer().getUsers(), llvm::IsaPred<gpu::MemcpyOp>))
+  root->walk([&](bufferization::ToTensorOp op) {
+    if (!partial &&
+        llvm::any_of(op.getBuffer().getUsers(), llvm::IsaPred<gpu::MemcpyOp>))
       op.setRestrict(true);
   });
 
   // Lifetimes are worked out afresh, and such a use would hinder fusion.
-  root->walk([](bufferization::DeallocTensorOp op) { op.erase(); });
+  root->walk([&](bufferization::DeallocTensorOp op) {
+    if (!partial || isEncoded(op.getTensor().getType()))
+      op.erase();
+  });
 
   if (!findOp(root, needsImport))
     return success();
@@ -185,8 +189,10 @@ static LogicalResult importAll(Operation *root) {
 
 namespace {
 struct FromLinalgPass : impl::ConvertLinalgToSparseGPUPassBase<FromLinalgPass> {
+  using Base::Base;
+
   void runOnOperation() override {
-    if (failed(importAll(getOperation())))
+    if (failed(importAll(getOperation(), partial)))
       signalPassFailure();
   }
 };

@@ -105,12 +105,11 @@ LogicalResult sparse_gpu::splitEpilogue(PackedDotOp op) {
     SmallVector<Val> sizes = getSizes(host, out), coordinates;
     SmallVector<Val> words = epilogue->getWords(host, sizes);
     Value sums =
-        host.create<gpu::AllocOp>(
+        host.create<AllocScratchOp>(
                 MemRefType::get(
                     SmallVector<int64_t>(sizes.size(), ShapedType::kDynamic),
                     sumType),
-                Type(), ValueRange(), llvm::to_vector_of<Value>(sizes),
-                ValueRange())
+                llvm::to_vector_of<Value>(sizes))
             .getMemref();
     host.create<PackedDotOp>(op.getWeights(), op.getDense(), sums);
 
@@ -131,7 +130,7 @@ LogicalResult sparse_gpu::splitEpilogue(PackedDotOp op) {
       host.create<memref::StoreOp>(element, out, position);
     };
     nest();
-    host.create<gpu::DeallocOp>(Type(), ValueRange(), sums);
+    host.create<FreeScratchOp>(sums);
     return SmallVector<Val>();
   });
 

@@ -93,6 +93,43 @@ static void addDefaultTargets(ModuleOp module, Chip chip) {
   });
 }
 
+/// What NVVM says an op needs, or else sm_90 for TMA and clusters.
+static std::optional<NVVM::NVVMCheckSMVersion> getLeastChip(Operation *op) {
+  if (auto known = dyn_cast<NVVM::RequiresSMInterface>(op))
+    return known.getRequiredMinSMVersion();
+  if (!isa_and_present<NVVM::NVVMDialect>(op->getDialect()))
+    return std::nullopt;
+  auto prefetch = dyn_cast<NVVM::PrefetchOp>(op);
+  auto isNamed = [&](StringRef part) {
+    return op->getName().getStringRef().contains(part);
+  };
+  if ((prefetch && prefetch.getTensormap()) ||
+      llvm::any_of(std::array{"bulk", "cluster", "elect", "expect_tx",
+                              "fence.proxy.acquire", "stmatrix", "try_wait"},
+                   isNamed))
+    return NVVM::NVVMCheckSMVersion(/*archAccelerated=*/false, 90);
+  return std::nullopt;
+}
+
+/// LLVM would abort on an instruction that the target lacks.
+static WalkResult checkChip(Operation *op) {
+  std::optional<NVVM::NVVMCheckSMVersion> least = getLeastChip(op);
+  auto kernels = least ? op->getParentOfType<gpu::GPUModuleOp>() : nullptr;
+  if (!kernels)
+    return WalkResult::advance();
+  for (Attribute target : kernels.getTargetsAttr())
+    if (auto nvvm = dyn_cast<NVVM::NVVMTargetAttr>(target);
+        nvvm && !least->isCompatibleWith(
+                    NVVM::NVVMCheckSMVersion::getTargetSMVersionFromStr(
+                        nvvm.getChip())))
+      return emitError(op->getLoc())
+             << "a kernel needs sm_" << least->smVersionList[0]
+             << (least->archAccelerated ? "a" : " or later") << " for '"
+             << op->getName() << "', but is compiled for " << nvvm.getChip()
+             << "; set `chip`, or the target of its gpu.module";
+  return WalkResult::advance();
+}
+
 namespace {
 struct CompileKernelsPass
     : impl::SparseGPUCompileKernelsPassBase<CompileKernelsPass> {
@@ -103,6 +140,8 @@ struct CompileKernelsPass
     if (getLibdevice().empty() && module.walk(refuseLibdevice).wasInterrupted())
       return signalPassFailure();
     addDefaultTargets(module, chip);
+    if (module.walk(checkChip).wasInterrupted())
+      return signalPassFailure();
     auto link = [&](llvm::Module &kernels) {
       if (llvm::Error error = linkLibdevice(kernels)) {
         emitError(module.getLoc())

@@ -1,4 +1,4 @@
-//===- GPUPatterns.cpp - Upstream's memory and launch ops as calls --------===//
+//===- GPUPatterns.cpp - Upstream's memory ops and waits as calls ---------===//
 //
 // Upstream's own lowering makes a stream for each chain of tokens, and cannot
 // report a failure.
@@ -154,39 +154,6 @@ static LogicalResult lowerWait(gpu::WaitOp op, Lowering &l) {
   return l.replace();
 }
 
-static LogicalResult lowerLaunch(gpu::LaunchFuncOp op, Lowering &l) {
-  if (l.runtime.getDevice() == Device::Host)
-    return l.refuse("cannot launch a kernel on the host device");
-  if (op.hasClusterSize() || op.getAsyncObject())
-    return l.refuse("cannot launch with a cluster size or a stream");
-  auto kernel = l.runtime.getKernel(op, op.getKernel());
-  if (failed(kernel))
-    return failure();
-
-  SmallVector<Value> values = l.converter.promoteOperands(
-      l.loc, op.getKernelOperands(), l.lowerAll(op.getKernelOperands()),
-      l.rewriter);
-  Value parameters =
-      l.allocate(LLVM::LLVMArrayType::get(l.pointerType(), values.size()));
-  for (auto [position, value] : llvm::enumerate(values)) {
-    Value slot = l.create<LLVM::GEPOp>(
-        l.pointerType(), l.pointerType(), parameters,
-        ArrayRef<LLVM::GEPArg>{static_cast<int32_t>(position)});
-    l.create<LLVM::StoreOp>(l.spill(value), slot);
-  }
-
-  SmallVector<Value> arguments = {l.addressOf(l.runtime.getStruct(*kernel))};
-  Type i64 = l.rewriter.getI64Type();
-  for (Value size :
-       l.lowerAll({op.getGridSizeX(), op.getGridSizeY(), op.getGridSizeZ(),
-                   op.getBlockSizeX(), op.getBlockSizeY(), op.getBlockSizeZ()}))
-    arguments.push_back(
-        size.getType() == i64 ? size : l.create<LLVM::SExtOp>(i64, size));
-  Value shared = op.getDynamicSharedMemorySize();
-  arguments.append({shared ? shared : l.i32(0), parameters});
-  return l.replaceWithCall(SGPU_FUNCTION(sgpuLaunch), arguments);
-}
-
 static LogicalResult lowerResidentGlobal(memref::GetGlobalOp op, Lowering &l) {
   if (!op->hasAttr(residentAttrName))
     return failure();
@@ -211,6 +178,6 @@ static LogicalResult lowerAssert(cf::AssertOp op, Lowering &l) {
 
 void sparse_gpu::addGPUPatterns(RuntimePatterns &patterns) {
   patterns.add(lowerAlloc, lowerDealloc, lowerAllocScratch, lowerFreeScratch,
-               lowerMemcpy, lowerMemset, lowerWait, lowerLaunch,
-               lowerResidentGlobal, lowerAssert);
+               lowerMemcpy, lowerMemset, lowerWait, lowerResidentGlobal,
+               lowerAssert);
 }

@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "sparse-gpu-rt/Composing.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -11,8 +12,9 @@ using namespace mlir::sparse_gpu;
 
 static constexpr StringLiteral fallibleAttrName = "sparse_gpu.fallible";
 
-RuntimeModule::RuntimeModule(ModuleOp module, Device device)
-    : module(module), device(device), top(module.getContext()) {
+RuntimeModule::RuntimeModule(ModuleOp module, Device device, bool partial)
+    : module(module), device(device), partial(partial),
+      top(module.getContext()) {
   for (auto symbol : module.getOps<SymbolOpInterface>())
     names.insert(symbol.getNameAttr());
   for (auto binary : module.getOps<gpu::BinaryOp>())
@@ -148,6 +150,7 @@ RuntimeModule::getKernel(Operation *user, SymbolRefAttr kernel) {
     return user->emitOpError() << "needs the gpu.binary of " << kernel
                                << " to select an object with an #nvvm.target";
 
+  copied.insert(binary);
   return SmallVector<Field>{getString(kernel.getLeafReference()),
                             getString(getImage(kernel)),
                             getResidentSlot(kernel)};
@@ -173,9 +176,11 @@ static std::string describe(Location loc) {
 void RuntimeModule::addExits(LLVM::LLVMFuncOp function) {
   // Any function of the program's may have failed, too.
   SmallVector<LLVM::CallOp> calls;
-  for (auto call : function.getOps<LLVM::CallOp>())
-    if (call->hasAttr(fallibleAttrName) || !call.getCallee() ||
-        definitions.contains(call.getCalleeAttr().getAttr()))
+  for (auto call : llvm::make_early_inc_range(function.getOps<LLVM::CallOp>()))
+    if (call.getCallee() == SGPU_FUNCTION(sgpuReportAnyFailure).name)
+      call.erase();
+    else if (call->hasAttr(fallibleAttrName) || !call.getCallee() ||
+             definitions.contains(call.getCalleeAttr().getAttr()))
       calls.push_back(call);
   if (calls.empty())
     return;
@@ -212,6 +217,19 @@ void RuntimeModule::addExits(LLVM::LLVMFuncOp function) {
   }
 }
 
+void RuntimeModule::addReports() {
+  module.walk([&](LLVM::CallOp site) {
+    if (!site->hasAttr(fallibleAttrName))
+      return;
+    Location loc = site.getLoc();
+    OpBuilder builder(site->getBlock(), std::next(site->getIterator()));
+    Value where = LLVM::AddressOfOp::create(builder, loc, pointer,
+                                            getString(describe(loc)));
+    call(builder, loc, SGPU_FUNCTION(sgpuReportAnyFailure),
+         {site.getOperand(0), where});
+  });
+}
+
 void RuntimeModule::addDestructor() {
   Location loc = module.getLoc();
   auto builder = OpBuilder::atBlockEnd(module.getBody());
@@ -239,7 +257,7 @@ void RuntimeModule::setBinariesAside() {
     binary->moveBefore(aside, aside->end());
 }
 
-void RuntimeModule::finish() {
+void RuntimeModule::addExits() {
   auto functions = llvm::to_vector(module.getOps<LLVM::LLVMFuncOp>());
   for (LLVM::LLVMFuncOp function : functions)
     if (!function.isExternal())
@@ -248,8 +266,15 @@ void RuntimeModule::finish() {
   if (names.contains(top.getStringAttr(SGPU_FUNCTION(sgpuCurrentContext).name)))
     for (LLVM::LLVMFuncOp function : functions)
       addExits(function);
+}
+
+void RuntimeModule::finish() {
+  partial ? addReports() : addExits();
   if (!slots.empty())
     addDestructor();
-  if (!binaries.empty())
+  if (partial)
+    for (Operation *binary : copied)
+      binary->erase();
+  else if (!binaries.empty())
     setBinariesAside();
 }

@@ -45,9 +45,12 @@ public:
   /// A member of a C struct: a number, or the address of a global (or null).
   using Field = std::variant<int32_t, int64_t, StringAttr>;
 
-  RuntimeModule(ModuleOp module, Device device);
+  /// With `partial`, another compiler lowers the functions.
+  RuntimeModule(ModuleOp module, Device device, bool partial = false);
 
   Device getDevice() const { return device; }
+  /// Whether code may go on after a failure, and so read a call's results.
+  bool isPartial() const { return partial; }
 
   /// Calls `function` with exactly these arguments.
   LLVM::CallOp call(OpBuilder &builder, Location loc,
@@ -69,7 +72,11 @@ public:
   /// Makes the function leave if `call`, which gives a status, fails.
   static void markFallible(LLVM::CallOp call);
 
-  /// Once all ops are lowered: adds those exits, and the module's destructor.
+  /// Adds those exits to each function of the LLVM dialect.
+  void addExits();
+
+  /// Once the ops are lowered: adds the exits, or for a partial lowering the
+  /// reports that stand for them, and the module's destructor.
   void finish();
 
 private:
@@ -77,11 +84,13 @@ private:
   LLVM::GlobalOp addGlobal(StringRef stem, Type type, bool constant,
                            Attribute value);
   void addExits(LLVM::LLVMFuncOp function);
+  void addReports();
   void addDestructor();
   void setBinariesAside();
 
   ModuleOp module;
   Device device;
+  bool partial;
   /// This builder inserts at the start of the module.
   OpBuilder top;
   Type pointer = top.getType<LLVM::LLVMPointerType>();
@@ -90,6 +99,8 @@ private:
   DenseSet<StringAttr> definitions;
   unsigned nextSuffix = 0;
   DenseMap<StringAttr, Operation *> binaries;
+  /// Those whose code has been copied into a global.
+  DenseSet<Operation *> copied;
   DenseMap<Attribute, StringAttr> constants;
   llvm::MapVector<Attribute, StringAttr> slots;
 };

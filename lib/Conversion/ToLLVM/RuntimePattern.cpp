@@ -42,8 +42,10 @@ SmallVector<Value> Lowering::lowerAll(ValueRange values) {
 Value Lowering::allocate(Type type) {
   // The room is made in the entry block, lest a loop grow the stack.
   OpBuilder::InsertionGuard guard(rewriter);
-  rewriter.setInsertionPointToStart(
-      &op->getParentOfType<FunctionOpInterface>().front());
+  Region *scope = op->getParentRegion();
+  while (!scope->getParentOp()->hasTrait<OpTrait::IsIsolatedFromAbove>())
+    scope = scope->getParentRegion();
+  rewriter.setInsertionPointToStart(&scope->front());
   return create<LLVM::AllocaOp>(pointerType(), type, i32(1));
 }
 
@@ -136,8 +138,10 @@ void Lowering::requireType(Value descriptor, Type type) {
 SmallVector<Value> Lowering::call(const RuntimeFunction &function,
                                   ArrayRef<Value> arguments,
                                   TypeRange results) {
-  SmallVector<Value> slots =
-      llvm::map_to_vector(results, [&](Type type) { return allocate(type); });
+  SmallVector<Value> slots = llvm::map_to_vector(results, [&](Type type) {
+    return runtime.isPartial() ? spill(create<LLVM::ZeroOp>(type))
+                               : allocate(type);
+  });
   SmallVector<Value> all = {runtime.getContext(rewriter, loc)};
   all.append(lowerAll(arguments));
   all.append(slots);

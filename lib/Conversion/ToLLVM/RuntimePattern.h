@@ -139,5 +139,6 @@ void addProductPatterns(RuntimePatterns &patterns);
 void addSpGEMMPatterns(RuntimePatterns &patterns);
 void addDotPatterns(RuntimePatterns &patterns);
 void addGPUPatterns(RuntimePatterns &patterns);
+void addLaunchPatterns(RuntimePatterns &patterns);
 
 } // namespace mlir::sparse_gpu

@@ -2,6 +2,7 @@
 
 #include "Analysis/Search.h"
 #include "HostMath.h"
+#include "Partial.h"
 #include "RuntimePattern.h"
 #include "Vectors.h"
 
@@ -10,6 +11,7 @@
 #include "mlir/Conversion/NVGPUToNVVM/NVGPUToNVVM.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
 #include "sparse-gpu/Conversion/Passes.h"
 
 namespace mlir::sparse_gpu {
@@ -18,7 +20,7 @@ namespace mlir::sparse_gpu {
 
 static bool lacksFunction(Operation *op) {
   return isa<gpu::AsyncOpInterface, AllocScratchOp, CastOp, FreeScratchOp,
-             RequireOp>(op) &&
+             RequireOp, nvgpu::TmaCreateDescriptorOp>(op) &&
          !op->getParentOfType<FunctionOpInterface>();
 }
 
@@ -36,6 +38,18 @@ static LogicalResult checkLowered(ModuleOp module) {
   return success();
 }
 
+/// Adds the lowering of every loaded dialect that has one.
+static void addUpstream(ConversionTarget &target, LLVMTypeConverter &converter,
+                        RewritePatternSet &patterns) {
+  target.addLegalDialect<LLVM::LLVMDialect>();
+  target.addLegalOp<gpu::GPUModuleOp>();
+  target.markOpRecursivelyLegal<gpu::GPUModuleOp>();
+  for (Dialect *dialect : patterns.getContext()->getLoadedDialects())
+    if (auto *upstream = dyn_cast<ConvertToLLVMPatternInterface>(dialect))
+      upstream->populateConvertToLLVMConversionPatterns(target, converter,
+                                                        patterns);
+}
+
 namespace {
 struct ToLLVMPass : impl::ConvertSparseGPUToLLVMPassBase<ToLLVMPass> {
   using Base::Base;
@@ -48,29 +62,36 @@ struct ToLLVMPass : impl::ConvertSparseGPUToLLVMPassBase<ToLLVMPass> {
 
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    if (failed(callMathLibrary(module)))
+    if (Operation *op = findOp(module, lacksFunction)) {
+      op->emitOpError() << "must be inside a function to be lowered";
       return signalPassFailure();
-    simplifyVectors(module);
+    }
+    if (!partial) {
+      if (failed(callMathLibrary(module)))
+        return signalPassFailure();
+      simplifyVectors(module);
+    }
     MLIRContext *context = &getContext();
     LLVMTypeConverter converter(context);
     converter.addConversion([&](Type type) -> std::optional<Type> {
       if (isa<SparseGPUDialect>(type.getDialect()) ||
-          isa<gpu::AsyncTokenType>(type))
+          isa<gpu::AsyncTokenType, nvgpu::TensorMapDescriptorType>(type))
         return LLVM::LLVMPointerType::get(context);
       return std::nullopt;
     });
     nvgpu::populateCommonGPUTypeAndAttributeConversions(converter);
 
     ConversionTarget target(*context);
-    target.addLegalDialect<LLVM::LLVMDialect>();
-    target.addLegalOp<gpu::GPUModuleOp>();
-    target.markOpRecursivelyLegal<gpu::GPUModuleOp>();
     RewritePatternSet patterns(context);
-    for (Dialect *dialect : context->getLoadedDialects())
-      if (auto *upstream = dyn_cast<ConvertToLLVMPatternInterface>(dialect))
-        upstream->populateConvertToLLVMConversionPatterns(target, converter,
-                                                          patterns);
-    RuntimeModule runtime(module, device);
+    RuntimeModule runtime(module, device, partial);
+    if (partial) {
+      IsOurs isOurs = {memory};
+      target.markUnknownOpDynamicallyLegal(
+          [=](Operation *op) { return !isOurs(op); });
+      separateFromOtherOps(module, runtime, isOurs, wait);
+    } else {
+      addUpstream(target, converter, patterns);
+    }
     RuntimePatterns ours = {patterns, converter, runtime};
     addArrayPatterns(ours);
     addAttentionPatterns(ours);
@@ -79,11 +100,8 @@ struct ToLLVMPass : impl::ConvertSparseGPUToLLVMPassBase<ToLLVMPass> {
     addSpGEMMPatterns(ours);
     addDotPatterns(ours);
     addGPUPatterns(ours);
+    addLaunchPatterns(ours);
 
-    if (Operation *op = findOp(module, lacksFunction)) {
-      op->emitOpError() << "must be inside a function to be lowered";
-      return signalPassFailure();
-    }
     // A pattern that has said why it failed needs no vaguer error after it.
     bool refused = false;
     ScopedDiagnosticHandler watcher(context, [&](Diagnostic &diagnostic) {
@@ -98,10 +116,12 @@ struct ToLLVMPass : impl::ConvertSparseGPUToLLVMPassBase<ToLLVMPass> {
                                       config)) ||
         refused)
       return signalPassFailure();
+    if (partial)
+      replaceDescriptorTypes(module);
     SmallVector<UnrealizedConversionCastOp> casts;
     module.walk([&](UnrealizedConversionCastOp op) { casts.push_back(op); });
     reconcileUnrealizedCasts(casts);
-    if (failed(checkLowered(module)))
+    if (!partial && failed(checkLowered(module)))
       return signalPassFailure();
     runtime.finish();
   }

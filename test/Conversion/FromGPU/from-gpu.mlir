@@ -156,7 +156,8 @@ func.func @control_flow(%f: !F, %n: index, %asked: i1, %other: !Dense) {
 }
 
 // CHECK-LABEL: @registered
-// CHECK-NEXT: return
+// CHECK-NEXT: gpu.host_register
+// CHECK-NEXT: gpu.host_unregister
 func.func @registered(%m: memref<*xf32>) {
   gpu.host_register %m : memref<*xf32>
   gpu.host_unregister %m : memref<*xf32>

@@ -72,3 +72,23 @@ func.func @short_shape(%a: !A, %x: !V, %y: !V) {
   sparse_gpu.spmv %a, %x, %y {sparse_gpu.variants = [[@m::@k, "spmv.rows", array<i32: 4, 1>]]} : !A, !V, !V
   return
 }
+
+// -----
+
+module attributes {gpu.container_module} {
+  gpu.binary @own [#gpu.object<#nvvm.target, "">]
+  func.func @narrow_stream(%n: index, %stream: i32) {
+    // expected-error @+1 {{needs its stream as a !llvm.ptr, an i64 or an index, not as 'i32'}}
+    gpu.launch_func <%stream : i32> @own::@kernel blocks in (%n, %n, %n) threads in (%n, %n, %n)
+    return
+  }
+}
+
+// -----
+
+!Map = !nvgpu.tensormap.descriptor<tensor = memref<8x32xf32, 3>, swizzle = none, l2promo = none, oob = zero, interleave = none>
+func.func @tiles_of_bits(%m: memref<*xi1>, %n: index) {
+  // expected-error @+1 {{needs integers or floats of 8, 16, 32 or 64 bits}}
+  %map = nvgpu.tma.create.descriptor %m box[%n, %n] : memref<*xi1> -> !Map
+  return
+}

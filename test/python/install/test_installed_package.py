@@ -66,6 +66,7 @@ def test_nothing_points_back(prefix):
 def test_a_compiler_of_ones_own(prefix, examples, tmp_path):
     folder = build_copy(examples / "own_compiler", tmp_path, prefix)
     assert run(folder / "own-compiler") == "420 600\n"
+    assert run(folder / "partial-compiler") == "-300\n"
 
 
 def test_the_libraries(prefix, tmp_path):
