@@ -88,6 +88,12 @@ class Matrix(LeftFactor):
             return self._copy_data()
         return values.data
 
+    @data.setter
+    def data(self, values: Any) -> None:
+        """`a.data *= 2` ends by assigning the same array."""
+        if values is None or values is not self.data:
+            raise InputError("a matrix's data can change only in place; use with_values")
+
     @untraced
     def _copy_data(self) -> np.ndarray:
         values = self.source.now().values

@@ -55,6 +55,11 @@ def times(a: Matrix, b: Any) -> Any:
     return _scale_warm("*", a, b) or _multiply(a, b)
 
 
+def times_reflected(a: Matrix, b: Any) -> Any:
+    """`b * a`, where `b` is no Matrix."""
+    return _scale_warm("*", a, b) or _multiply_reflected(a, b)
+
+
 def multiply(a: Matrix, b: Any) -> Matrix:
     """The entrywise product with a sparse matrix, a number, or a dense array that broadcasts."""
     product: Matrix = times(a, b)
@@ -179,6 +184,13 @@ def _multiply(a: Matrix, b: Any) -> Any:
         raise InputError(f"cannot multiply the shapes {left.shape} and {right.shape} entrywise")
     line = evaluate(steps.to_dense, choose_library(left, right.library), right.values.dtype, right)
     return _scale(a, left, line, "*")
+
+
+@tracing.untraced
+def _multiply_reflected(a: Matrix, b: Any) -> Any:
+    if (name := type(b).__name__).endswith("_matrix") and find_library(b):
+        raise InputError(f"* means @ for a {name}, but not for a Matrix; use @ or multiply")
+    return _multiply(a, b)
 
 
 @tracing.untraced

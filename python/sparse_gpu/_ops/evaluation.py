@@ -45,7 +45,7 @@ def leave(a: Matrix, result: State) -> Matrix:
 
 
 def choose_library(a: State, other: Library) -> Library:
-    """That of a result: the first operand's, unless only the other's has sparse matrices."""
+    """That of a result: the first operand's, unless that is NumPy and the other's is not."""
     return other if a.library in (host_library(), OWN) and other.chooses_device else a.library
 
 
@@ -55,6 +55,8 @@ def receive(a: State, array: Any, what: str) -> tuple[Library, Any]:
     if library.chooses_device:
         return library, array
     library.check_plain(array, what)
+    if array.dtype.kind not in "biufc" and array.dtype not in VALUE_TYPES:
+        raise InputError(f"{what} has {array.dtype} elements, which a matrix cannot take")
     if library is not a.library:
         array = a.library.from_numpy(library.to_numpy(array), a.root.device)
     return a.library, array

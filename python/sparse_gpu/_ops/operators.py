@@ -65,7 +65,7 @@ Matrix.__matmul__ = _matrix_times
 Matrix.__rmatmul__ = _times_matrix
 Matrix.__add__ = Matrix.__radd__ = algebra.add
 Matrix.__sub__, Matrix.__rsub__ = algebra.subtract, algebra.subtract_from
-Matrix.__mul__ = Matrix.__rmul__ = algebra.times
+Matrix.__mul__, Matrix.__rmul__ = algebra.times, algebra.times_reflected
 Matrix.__neg__, Matrix.__truediv__ = algebra.negate, algebra.divide
 Matrix.multiply, Matrix.astype = algebra.multiply, algebra.astype
 Matrix.__getitem__, Matrix.select = selection.take, selection.select

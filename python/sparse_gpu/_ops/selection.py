@@ -1,5 +1,6 @@
 """Choosing a matrix's entries by value, and its rows and columns by number."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from sparse_gpu._core import InputError, Matrix, State, tracing
 from sparse_gpu._core.computed import Computed
 from sparse_gpu._core.elements import DTYPES, is_integral
+from sparse_gpu._core.errors import naming
 from sparse_gpu._core.library import Library, find_library
 from sparse_gpu._core.sources import Result
 from sparse_gpu._ops import entries, steps
@@ -74,7 +76,8 @@ def _compare(a: State, symbol: str, number: Any) -> State:
 
 def _receive_vector(a: State, given: Any, what: str) -> tuple[Library, Any]:
     if isinstance(given, list | range):
-        given = np.asarray(given) if given else np.empty(0, np.int64)
+        with naming(what, ValueError):
+            given = np.asarray(given) if given else np.empty(0, np.int64)
     elif find_library(given) is None:
         raise InputError(f"{what} must be a vector, not a {type(given).__name__}")
     library, vector = receive(a, given, what)
@@ -134,6 +137,7 @@ def _gather(a: State, key: Any, unit: str) -> State:
     try:
         return evaluate(steps.gather, library, a.values.dtype, a, rows=rows)  # type: ignore[no-any-return]
     except InputError as error:
-        if unit == "rows":
-            raise
-        raise InputError(f"taking columns, as rows of the transpose: {error}") from None
+        # The runtime checks the numbers. Its message starts with a line of our program.
+        reason = re.sub(r"^<\w+>:[0-9:]+ ", "", str(error))
+        start = "" if unit == "rows" else "taking columns, as rows of the transpose: "
+        raise InputError(start + reason) from None

@@ -40,6 +40,7 @@ def spgemm(a: Matrix, b: Any) -> Any:
 
     def run_spgemm(x: Descriptor, y: Descriptor) -> State:
         made = run_on_two(SPGEMM, x, y, left.library, right.library)
+        device.context.join()
         return Computed(device, left.library, made, (left.shape[0], right.shape[1]))
 
     if all(map(is_integral, types)):

@@ -12,8 +12,10 @@ from sparse_gpu._ops.algebra import astype
 from sparse_gpu._ops.evaluation import enter, evaluate, get_ready
 
 
-def add_up(a: Matrix, axis: Any = None, dtype: Any = None) -> Any:
+def add_up(a: Matrix, axis: Any = None, dtype: Any = None, out: None = None) -> Any:
     """The sum of each column (axis 0), of each row (axis 1), or of all entries."""
+    if out is not None:  # `np.sum` passes None.
+        raise InputError("a matrix's sum takes no out")
     if type(axis) is int and 0 <= axis <= 1 and dtype is None and (state := get_ready(a)):
         operand = state.operand
         ones = state.pattern.ones.get((state.library, operand.types, state.shape[axis]))

@@ -99,7 +99,12 @@ OURS: dict[str, Form] = {
 
 # By op, then by the kind of operands, and then by name.
 PEERS: dict[str, dict[str, dict[str, Form]]] = {
-    "add": {it: {"+": lambda x: x.a + x.b} for it in ("CuPy", "PyTorch CSR", "PyTorch COO")},
+    "add": {
+        "CuPy": {"+": lambda x: x.a + x.b},
+        "PyTorch CSR": {"+": lambda x: x.a + x.b},
+        # On a GPU, `+` only joins the two lists, and leaves the additions to `coalesce`.
+        "PyTorch COO": {"+": lambda x: (x.a + x.b).coalesce()},
+    },
     "multiply": {
         "CuPy": {"multiply": lambda x: x.a.multiply(x.b)},
         "PyTorch CSR": {"*": lambda x: x.a * x.b},

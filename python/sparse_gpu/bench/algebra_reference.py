@@ -30,7 +30,7 @@ class Expected(NamedTuple):
     scale: Tensor
 
     def measure(self, result: Entries | Tensor) -> float:
-        """The error. A sparse result may repeat entries, but must have just the right places."""
+        """The error. A sparse result may have any order, but must have just the right places."""
         if isinstance(result, Entries):
             places, result = _merge(result)[:2]
             if not torch.equal(places, self.places):

@@ -8,6 +8,7 @@ import weakref
 import ml_dtypes
 import numpy as np
 import pytest
+import scipy.sparse
 from helpers import libraries
 from helpers.algebra import FORMS, SHAPE, make_matrix, read, to_numpy
 
@@ -171,7 +172,9 @@ def test_scipy_promotes(scipy_library):
         (whole * True, np.int32, 1),
     ):
         assert result.dtype == dtype and np.array_equal(read(result), factor * a.toarray())
-    assert single.sum(0, dtype=np.float64).dtype == np.float64 and type(single.sum()) is np.float32
+    assert (
+        single.sum(0, dtype=np.float64).dtype == np.float64 and type(np.sum(single)) is np.float32
+    )
 
 
 def test_pytorch_promotes(pytorch, torch):
@@ -245,7 +248,7 @@ def test_results_have_data(library):
         if isinstance(data, np.ndarray) and library.device.kind == "cuda":
             assert not data.flags.writeable
         else:
-            data *= 3
+            result.data *= 3
             assert np.array_equal(read(result * 2), 6 * expected.toarray())
         assert np.array_equal(read(twin), expected.toarray())
 
@@ -337,7 +340,11 @@ def test_pickling_keeps_the_stored_order(pytorch, form):
         (lambda a: a[1], r"write \[1\]"),
         (lambda a: a[[0], [0]], "single elements"),
         (lambda a: a[[6]], r"\b6\b"),
-        (lambda a: a[[-7]], "-7"),
+        (lambda a: a[[-7]], "^the row at position 0 is -7"),
+        (lambda a: a[:, [8]], "^taking columns"),
+        (lambda a: scipy.sparse.csr_matrix(SHAPE) * a, "means @ for a csr_matrix"),
+        (lambda a: a * np.array(["x"]), "<U1 elements"),
+        (lambda a: setattr(a, "data", a.data * 2), "only in place"),
         (lambda a: a[[0.5]], "integers or bools"),
         (lambda a: a[MASK[1:]], "5 bools for 6 rows"),
         (lambda a: a[::0], "bad slice"),

@@ -211,8 +211,8 @@ def test_a_compiled_product_keeps_its_order(pytorch, torch):
     a, x = pytorch.asmatrix(scipy.sparse.csr_array(dense)), pytorch.dense(B[:, 0])
     compiled = torch.compile(lambda x: a @ x, backend="eager", fullgraph=True)
     assert np.array_equal(pytorch.read(compiled(x)), dense @ B[:, 0])
-    with pytest.raises(TypeError):
-        torch.compile(lambda x: x @ a, backend="eager")(x)
+    reflected = torch.compile(lambda x: x @ a, backend="eager")
+    assert np.array_equal(pytorch.read(reflected(x)), B[:, 0] @ dense)
 
 
 def test_a_sparse_product_only_breaks_a_compiled_graph(pytorch, torch):
