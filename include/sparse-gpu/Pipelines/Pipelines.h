@@ -46,6 +46,7 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
 };
 
 /// `fallback` and `prune` are about tensors, and have no effect here.
+// NOLINTNEXTLINE(misc-multiple-inheritance): MLIR's base is a virtual one.
 struct PartialPipelineOptions : PipelineOptions {
   Option<bool> wait{
       *this, "wait",

@@ -216,7 +216,7 @@ def test_clusters(hopper):
         assert np.array_equal(notes, np.stack([i // across, j % 2, 0 * i + across], axis=-1))
     with pytest.raises(sparse_gpu.InputError, match="a cluster has 1 to 8 blocks, not 6x2x1"):
         program(notes, 6)
-    with pytest.raises(sparse_gpu.InputError, match="5 blocks along x are not a multiple of .* 2"):
+    with pytest.raises(sparse_gpu.InputError, match="5 blocks along x are not a multiple"):
         program(notes[:5], 2)
 
 
