@@ -204,13 +204,15 @@ static LogicalResult freeByOwnership(func::FuncOp function,
   // Upstream refuses an op that has both memrefs and regions. It frees at the
   // end of a block, so it need not see who reads a buffer.
   SmallVector<UnrealizedConversionCastOp> screens;
-  function.walk([&](EpilogueOpInterface op) {
+  function.walk([&](Operation *op) {
+    if (!isa<EpilogueOpInterface, ScoredAttentionGradOp, ScoredAttentionOp>(op))
+      return;
     OpBuilder builder(op);
     for (OpOperand &operand : op->getOpOperands()) {
       if (!isa<BaseMemRefType>(operand.get().getType()))
         continue;
       screens.push_back(UnrealizedConversionCastOp::create(
-          builder, op.getLoc(), builder.getNoneType(), operand.get()));
+          builder, op->getLoc(), builder.getNoneType(), operand.get()));
       operand.set(screens.back().getResult(0));
     }
   });

@@ -32,6 +32,9 @@ struct ProductSpec {
   bool isFused() const {
     return multiply || epilogue || reduce != Reduction::Sum;
   }
+  bool zeroesEmptyRows() const {
+    return reduce == Reduction::MinOrZero || reduce == Reduction::MaxOrZero;
+  }
   /// Whether an epilogue gets the result's old element, even if beta is 0.
   bool showsOld() const { return sparseResult && epilogue; }
   /// Whether the terms are real floating-point products that add up, so that a

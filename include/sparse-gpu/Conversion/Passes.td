@@ -140,6 +140,8 @@ def SparseGPUGeneratePass : Pass<"sparse-gpu-generate", "ModuleOp"> {
 
     For `host`, an epilogue becomes loops over the product's sums.
 
+    For either, the scored attention ops and `extremum_grad` become `fold_rows`.
+
     With `defer`, a kernel that holds no region of the program's is stored as IR,
     in a `gpu.binary`. It is compiled when it is first launched, which only a
     process that has the compiler can do.
@@ -149,7 +151,9 @@ def SparseGPUGeneratePass : Pass<"sparse-gpu-generate", "ModuleOp"> {
   let dependentDialects = ["::mlir::arith::ArithDialect",
                            "::mlir::func::FuncDialect",
                            "::mlir::gpu::GPUDialect",
+                           "::mlir::linalg::LinalgDialect",
                            "::mlir::LLVM::LLVMDialect",
+                           "::mlir::math::MathDialect",
                            "::mlir::memref::MemRefDialect",
                            "::mlir::NVVM::NVVMDialect",
                            "::mlir::scf::SCFDialect"];

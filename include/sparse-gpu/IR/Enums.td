@@ -31,7 +31,9 @@ def SparseGPU_Reduction
   I32EnumCase<"Mean", 1, "mean">,
   I32EnumCase<"Min", 2, "min">,
   I32EnumCase<"Max", 3, "max">,
-  I32EnumCase<"Or", 4, "or">]>;
+  I32EnumCase<"Or", 4, "or">,
+  I32EnumCase<"MinOrZero", 5, "min_or_zero">,
+  I32EnumCase<"MaxOrZero", 6, "max_or_zero">]>;
 
 def SparseGPU_Triangle : SparseGPU_Enum<"Triangle", "a half of a matrix", [
   I32EnumCase<"Lower", 0, "lower">,

@@ -120,6 +120,8 @@ def SparseGPU_SpMMOp : SparseGPU_ProductOp<"spmm", SparseGPU_SpMMOperands> {
     terms of a row, and with `accumulate` what C holds. The `epilogue` (see
     `yield`) has the last word on each element of C. Each of the three needs a
     generated kernel, and `f16`, `bf16`, `f32`, `f64` or `i32` elements.
+    The `min` or `max` of an empty row is the type's greatest or least number. With
+    `min_or_zero` and `max_or_zero`, and for the `mean`, it is 0.
 
     `deterministic` asks for the same bits on every run.
     `kernel` narrows the runtime's choice to one family, such as `"rows"`, or to
@@ -134,7 +136,7 @@ def SparseGPU_SpMMOp : SparseGPU_ProductOp<"spmm", SparseGPU_SpMMOperands> {
     - `alg` suits A's format, the modes and `deterministic`, and does not come
       with the generated back end or a `kernel`.
     - The workspace is contiguous.
-    - `min`, `max` and `or` take no alpha or beta.
+    - Reductions other than `sum` and `mean` take no alpha or beta.
     - With an epilogue, C may have any element type of the same compute type.
 
     ```mlir

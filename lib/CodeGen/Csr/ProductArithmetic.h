@@ -38,7 +38,7 @@ struct ProductArithmetic {
     Val alpha, beta;
     /// The element before, if beta is not 0 or the spec `showsOld`.
     Val old;
-    /// The entries of the row, for a mean.
+    /// The entries of the row, for a mean, or if the spec `zeroesEmptyRows`.
     Val length;
     /// Within the result, even if the element is not stored.
     Val row, column;
@@ -57,6 +57,8 @@ struct ProductArithmetic {
     if (spec.reduce == Reduction::Mean)
       sum = sum /
             emitter.fold<arith::SIToFPOp>(number, maximum(context.length, 1));
+    if (spec.zeroesEmptyRows())
+      sum = select(context.length > 0, sum, 0);
     if (spec.hasAlpha)
       sum = sum * context.alpha.to(number);
     if (spec.hasBeta) {
@@ -102,9 +104,9 @@ private:
   arith::AtomicRMWKind getKind() const {
     using Kind = arith::AtomicRMWKind;
     bool integer = number.isInteger();
-    if (spec.reduce == Reduction::Min)
+    if (spec.reduce == Reduction::Min || spec.reduce == Reduction::MinOrZero)
       return integer ? Kind::mins : Kind::minimumf;
-    if (spec.reduce == Reduction::Max)
+    if (spec.reduce == Reduction::Max || spec.reduce == Reduction::MaxOrZero)
       return integer ? Kind::maxs : Kind::maximumf;
     return spec.reduce == Reduction::Or ? Kind::ori
            : integer                    ? Kind::addi

@@ -49,7 +49,7 @@ void SparseKernel::storeResults(Val condition, Pointer to, Val row, Val column,
                                 ArrayRef<Val> sums) {
   ProductArithmetic::Context context = {csr.alpha, csr.beta, {},         {}, {},
                                         {},        words,    globalSpace};
-  if (spec.reduce == Reduction::Mean) {
+  if (spec.reduce == Reduction::Mean || spec.zeroesEmptyRows()) {
     Val end = loadIndex(condition, csr.offsets, row + 1);
     context.length = end - loadIndex(condition, csr.offsets, row);
   }

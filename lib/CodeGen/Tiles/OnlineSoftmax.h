@@ -3,6 +3,7 @@
 #pragma once
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "sparse-gpu/CodeGen/KernelBuilder.h"
 
 #include <cfloat>
@@ -11,9 +12,11 @@
 namespace mlir::sparse_gpu {
 
 /// A row's largest score so far, and its total weight with that score as the
-/// unit, in f32. A larger score scales the total down, and any weighted sums.
-struct OnlineSoftmax {
-  KernelBuilder &k;
+/// unit. A larger score scales the total down, and any weighted sums. Only a
+/// kernel has it in f32.
+template <typename Builder>
+struct RunningSoftmax {
+  Builder &k;
   Var peak, total;
 
   /// A score that has no weight unless it `exists`.
@@ -30,15 +33,20 @@ struct OnlineSoftmax {
     Val before = peak;
     for (Val score : scores)
       peak.set(larger(peak, score));
-    for (; distance < limit; distance *= 2)
-      peak.set(larger(peak, k.shuffleXor(peak, distance)));
+    if constexpr (std::is_same_v<Builder, KernelBuilder>)
+      for (; distance < limit; distance *= 2)
+        peak.set(larger(peak, k.shuffleXor(peak, distance)));
     return weightOf(before);
   }
-  Val weightOf(Val score) const {
-    Val exponent = (score - peak) * real(static_cast<float>(M_LOG2E));
-    auto exp2 = k.builder.getStringAttr("llvm.nvvm.ex2.approx.ftz");
-    return k.wrap(
-        k.create<LLVM::CallIntrinsicOp>(score.type(), exp2, exponent.value)
+  Val weightOf(Val score) const { return exponential(score - peak); }
+  static Val exponential(Val x) {
+    Emitter &e = *x.emitter;
+    if (x.type().isF64())
+      return e.fold<math::ExpOp>(x);
+    Val exponent = x * e.real(x.type(), static_cast<float>(M_LOG2E));
+    auto exp2 = e.builder.getStringAttr("llvm.nvvm.ex2.approx.ftz");
+    return e.wrap(
+        e.create<LLVM::CallIntrinsicOp>(x.type(), exp2, exponent.value)
             .getResult(0));
   }
   /// As `raise`, but the scores become their weights, and join the total. They
@@ -73,10 +81,16 @@ struct OnlineSoftmax {
   }
 
 private:
-  Val real(float value) const { return k.real(k.builder.getF32Type(), value); }
+  Val real(double value) const { return k.real(peak.get().type(), value); }
   /// Below any score, but finite: the difference from -inf must not be NaN.
-  Val lowest() const { return real(-FLT_MAX); }
-  Val larger(Val a, Val b) const { return k.fold<LLVM::MaxNumOp>(a, b); }
+  Val lowest() const {
+    return real(peak.get().type().isF64() ? -DBL_MAX : -FLT_MAX);
+  }
+  Val larger(Val a, Val b) const {
+    return k.template fold<LLVM::MaxNumOp>(a, b);
+  }
 };
+
+using OnlineSoftmax = RunningSoftmax<KernelBuilder>;
 
 } // namespace mlir::sparse_gpu

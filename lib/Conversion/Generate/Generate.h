@@ -57,6 +57,10 @@ LogicalResult attachVariants(ProductOpInterface op, Kernels &kernels);
 LogicalResult attachVariants(AttentionOp op, Kernels &kernels);
 LogicalResult attachVariants(PackedDotOp op, Kernels &kernels);
 
+/// Replaces a scored attention op or an extremum_grad with folds, and their
+/// code.
+LogicalResult generateFolds(Operation *op, Kernels &kernels, Device device);
+
 /// For the host: the function that runs a fused product.
 LogicalResult attachLoops(ProductOpInterface op, SymbolTable &symbols);
 

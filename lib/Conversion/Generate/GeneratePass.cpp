@@ -2,6 +2,8 @@
 
 #include "Generate.h"
 
+#include "Analysis/Search.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -101,6 +103,12 @@ public:
 
   void runOnOperation() override {
     Kernels kernels(getOperation(), chip, defer);
+    for (Operation *op :
+         findOps(getOperation(),
+                 llvm::IsaPred<ExtremumGradOp, ScoredAttentionGradOp,
+                               ScoredAttentionOp>))
+      if (failed(generateFolds(op, kernels, device)))
+        signalPassFailure();
     getOperation().walk([&](StrategyOpInterface op) {
       if (failed(generate(op, kernels)))
         signalPassFailure();

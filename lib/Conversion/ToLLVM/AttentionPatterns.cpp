@@ -3,6 +3,7 @@
 #include "RuntimePattern.h"
 
 #include "sparse-gpu-rt/Attention.h"
+#include "sparse-gpu-rt/detail/Folds.h"
 
 using namespace mlir;
 using namespace mlir::sparse_gpu;
@@ -17,7 +18,19 @@ static LogicalResult lowerAttention(AttentionOp op, Lowering &l) {
                             op.getOut()});
 }
 
+static LogicalResult lowerFold(FoldRowsOp op, Lowering &l) {
+  FailureOr<Value> strategy = l.getStrategy();
+  if (failed(strategy))
+    return failure();
+  Value aligned =
+      l.create<LLVM::ZExtOp>(l.rewriter.getI32Type(), l.lower(op.getAligned()));
+  return l.replaceWithCall(SGPU_FUNCTION(sgpuFoldRows),
+                           {l.addWords(*strategy, op.getWords()),
+                            op.getPattern(), l.i32(op.getMode()), op.getHeads(),
+                            aligned});
+}
+
 void sparse_gpu::addAttentionPatterns(RuntimePatterns &patterns) {
   patterns.addCall<RowSoftmaxOp>(SGPU_FUNCTION(sgpuRowSoftmax));
-  patterns.add(lowerAttention);
+  patterns.add(lowerAttention, lowerFold);
 }

@@ -1,5 +1,7 @@
 //===- CompileKernels.cpp - GPU modules become binaries, with libdevice ---===//
 
+#include "Analysis/Search.h"
+
 #include "mlir/Dialect/GPU/Transforms/Passes.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -130,6 +132,29 @@ static WalkResult checkChip(Operation *op) {
   return WalkResult::advance();
 }
 
+/// TMA needs tiles in shared memory that are aligned to 128 bytes, or to the
+/// period of their swizzle. Programs rarely say so.
+static void alignTiles(gpu::GPUModuleOp kernels) {
+  constexpr uint64_t leastTile = 128, longestPeriod = 1024;
+  auto copiesTile = [](Operation *op) {
+    auto text = dyn_cast<LLVM::InlineAsmOp>(op);
+    return (text ? text.getAsmString() : op->getName().getStringRef())
+        .contains("cp.async.bulk.tensor");
+  };
+  if (!findOp(kernels, copiesTile))
+    return;
+  for (auto global : kernels.getOps<LLVM::GlobalOp>()) {
+    if (global.getAddrSpace() != NVVM::NVVMMemorySpace::Shared)
+      continue;
+    // Dynamic shared memory has no size.
+    uint64_t bytes = DataLayout::closest(kernels).getTypeSize(global.getType());
+    if (bytes == 0 || bytes > sizeof(uint64_t))
+      global.setAlignment(std::max(
+          global.getAlignment().value_or(1),
+          bytes == 0 || bytes > leastTile ? longestPeriod : leastTile));
+  }
+}
+
 namespace {
 struct CompileKernelsPass
     : impl::SparseGPUCompileKernelsPassBase<CompileKernelsPass> {
@@ -142,6 +167,7 @@ struct CompileKernelsPass
     addDefaultTargets(module, chip);
     if (module.walk(checkChip).wasInterrupted())
       return signalPassFailure();
+    module.walk(alignTiles);
     auto link = [&](llvm::Module &kernels) {
       if (llvm::Error error = linkLibdevice(kernels)) {
         emitError(module.getLoc())

@@ -5,31 +5,14 @@
 using namespace mlir;
 using namespace mlir::sparse_gpu;
 
-/// A strategy that also has the words of the op's epilogue.
-static Value addWords(Lowering &l, Value strategy) {
-  auto fused = dyn_cast<EpilogueOpInterface>(l.op);
-  if (!fused || fused.getEpilogueInputs().empty())
-    return strategy;
-  SmallVector<Lowering::Field> words;
-  for (Value word : fused.getEpilogueInputs())
-    words.push_back({words.size() * sizeof(int64_t), l.lower(word)});
-  auto constant = LLVM::LLVMArrayType::get(
-      l.rewriter.getI64Type(), offsetof(SgpuStrategy, words) / sizeof(int64_t));
-  return l.record<SgpuStrategy>(
-      {{0, l.loadField(strategy, 0, constant)},
-       {offsetof(SgpuStrategy, words),
-        l.record(words.size() * sizeof(int64_t), words)},
-       {offsetof(SgpuStrategy, numWords),
-        l.i64(static_cast<int64_t>(words.size()))}});
-}
-
 static LogicalResult lowerProduct(ProductOpInterface op, Lowering &l) {
   FailureOr<Value> strategy = l.getStrategy();
   if (failed(strategy))
     return failure();
   auto [a, b, c] = op.getDescriptors();
-  SmallVector<Value> arguments = {addWords(l, *strategy),
-                                  l.spill(op.getAlpha()), a,
+  if (auto fused = dyn_cast<EpilogueOpInterface>(l.op))
+    strategy = l.addWords(*strategy, fused.getEpilogueInputs());
+  SmallVector<Value> arguments = {*strategy, l.spill(op.getAlpha()), a,
                                   l.i32(op.getModeA()), b};
   if (op.getProduct() != sgpu::Product::SpMV)
     arguments.push_back(l.i32(op.getModeB()));

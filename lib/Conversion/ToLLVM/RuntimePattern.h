@@ -70,6 +70,8 @@ struct Lowering {
   Value storageOf(SpMatType type);
   /// The address of the op's SgpuStrategy, with its generated code.
   FailureOr<Value> getStrategy();
+  /// The address of a copy of that, with these words.
+  Value addWords(Value strategy, ValueRange words);
 
   /// Calls `function` in the current context, and leaves if it fails. Its last
   /// parameters point to `results`, which are returned.

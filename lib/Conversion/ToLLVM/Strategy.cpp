@@ -4,6 +4,7 @@
 
 #include "sparse-gpu/CodeGen/Attention.h"
 #include "sparse-gpu/CodeGen/Dot.h"
+#include "sparse-gpu/CodeGen/Folds.h"
 #include "llvm/Support/xxhash.h"
 
 using namespace mlir;
@@ -16,8 +17,25 @@ static bool hasFamily(Operation *op, StringRef id, size_t shapeWords) {
   };
   if (auto product = dyn_cast<ProductOpInterface>(op))
     return llvm::any_of(getFamilies(product.getProduct()), matches);
+  if (isa<FoldRowsOp>(op))
+    return llvm::any_of(getFoldFamilies(), matches);
   return isa<AttentionOp>(op) ? llvm::any_of(getAttentionFamilies(), matches)
                               : llvm::any_of(getDotFamilies(), matches);
+}
+
+Value Lowering::addWords(Value strategy, ValueRange given) {
+  if (given.empty())
+    return strategy;
+  SmallVector<Field> words;
+  for (Value word : given)
+    words.push_back({words.size() * sizeof(int64_t), lower(word)});
+  auto constant = LLVM::LLVMArrayType::get(
+      rewriter.getI64Type(), offsetof(SgpuStrategy, words) / sizeof(int64_t));
+  return record<SgpuStrategy>({{0, loadField(strategy, 0, constant)},
+                               {offsetof(SgpuStrategy, words),
+                                record(words.size() * sizeof(int64_t), words)},
+                               {offsetof(SgpuStrategy, numWords),
+                                i64(static_cast<int64_t>(words.size()))}});
 }
 
 FailureOr<Value> Lowering::getStrategy() {
@@ -29,7 +47,7 @@ FailureOr<Value> Lowering::getStrategy() {
     variants = listed.getValue();
   auto loops = op->getAttrOfType<FlatSymbolRefAttr>(variantsAttrName);
   auto product = dyn_cast<ProductOpInterface>(*op);
-  bool fused = product && isFused(op);
+  bool fused = isa<FoldRowsOp>(*op) || (product && isFused(op));
   for (Attribute variant : variants) {
     auto parts = dyn_cast<ArrayAttr>(variant);
     bool isTriple = parts && parts.size() == 3;

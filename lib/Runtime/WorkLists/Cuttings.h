@@ -60,6 +60,19 @@ inline Cuttings listSegments(Cutting usual, int64_t longestRow,
   return all;
 }
 
+/// A group adds up an item's entries one by one, and at the end merges its
+/// share of a long row's parts in the same way. Rounding errors grow with
+/// either chain, so this lengthens a segment until the second is not much the
+/// longer.
+inline int32_t evenOutChains(int32_t segment, int64_t longestRow,
+                             int32_t groups) {
+  constexpr int64_t harmlessChain = 512;
+  while (longestRow / groups / groups / segment >
+         std::max<int64_t>(segment, harmlessChain))
+    segment *= 2;
+  return segment;
+}
+
 /// For tiles, whose segment is the number of blocks to aim for.
 inline Cuttings listBlockCounts(int32_t usual, bool byLength) {
   return {{{usual, byLength}, true},

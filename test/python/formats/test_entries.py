@@ -7,7 +7,7 @@ import pytest
 import scipy.sparse
 from helpers.checks import compiled, widen
 from helpers.products import CONJUGATE, PLAIN, TRANSPOSE
-from helpers.stored_matrices import COO, CSC, CSR, Stored, apply_mode, sparse_type
+from helpers.stored_matrices import COO, CSC, CSR, Stored, apply_mode, sparse_type, upload
 
 from sparse_gpu import InputError
 
@@ -67,7 +67,7 @@ def test_a_map(device, storage, index):
     program = compiled(write_map(sparse_type(storage, index=index), SCALED), device)
     for (shape, longest), (tidy, base) in itertools.product(SIZES, [(1, 0), (1, 1), (0, 0)]):
         a = Stored(storage, shape=shape, longest=longest, tidy=tidy).upload(device, index, base)
-        (result,) = program.launch(a.matrix, WEIGHTS)
+        (result,) = program.launch(a.matrix, *upload(device, WEIGHTS))
         scales = WEIGHTS[: shape[0], None] - WEIGHTS[: shape[1]]
         assert_has(result.download(), a.dense() * scales, a.magnitudes() > 0, a.name)
         if result.nnz:
@@ -81,13 +81,13 @@ def test_entries_as_they_are_stored(device, storage):
         for it in (SCALED, POSITIVE)
     )
     a = Stored(storage, tidy=False, longest=20).upload(device)
-    (scaled,), (chosen,) = (it.launch(a.matrix, WEIGHTS) for it in (scale, choose))
+    (scaled,), (chosen,) = (it.launch(a.matrix, *upload(device, WEIGHTS)) for it in (scale, choose))
     assert scaled.inner.address == a.matrix.inner.address
     assert np.array_equal(scaled.values.download(), a.values * (WEIGHTS[a.rows] - WEIGHTS[a.cols]))
     assert np.array_equal(chosen.values.download(), a.values[a.values > 0])
     np.testing.assert_allclose(chosen.download().toarray(), a.dense(a.values.clip(0)), rtol=1e-6)
     with pytest.raises(InputError, match="must be zero-based"):
-        scale.launch(a.upload(device, base=1).matrix, WEIGHTS)
+        scale(a.upload(device, base=1).matrix, WEIGHTS)
 
 
 @every_storage
@@ -117,7 +117,7 @@ def test_a_selection_that_keeps_all_shares_the_pattern(device):
     a = Stored(CSR)
     a.values = abs(a.values)
     program = compiled(write_map(sparse_type(CSR), POSITIVE), device)
-    (result,) = program.launch(a.upload(device).matrix, WEIGHTS)
+    (result,) = program.launch(a.upload(device).matrix, *upload(device, WEIGHTS))
     assert result.inner.address == a.matrix.inner.address
     assert result.values.address != a.matrix.values.address
     assert np.array_equal(result.values.download(), a.values)
@@ -151,7 +151,7 @@ def test_gather_rows(device, index, numbers):
     dtype = numbers.replace("i", "int")
     for rows, base in itertools.product([[], [0], [35, 2, 2, 7] * 200], (0, 1)):
         a = Stored(CSR, tidy=False).upload(device, index, base)
-        (found,) = program.launch(a.matrix, np.array(rows, dtype))
+        (found,) = program.launch(a.matrix, *upload(device, np.array(rows, dtype)))
         taken = [at for row in rows for at in range(*a.outer[row : row + 2])]
         assert np.array_equal(found.values.download(), a.values[taken])
         np.testing.assert_allclose(found.download().toarray(), a.dense()[rows], rtol=1e-6)
@@ -218,5 +218,5 @@ def test_a_map_into_another_type(device, element):
     result = sparse_type(CSR, element)
     text = write_map(sparse_type(CSR), f"sparse_gpu.yield_entry %y : {element}", result, "", result)
     program = compiled(text.replace("%y: f32", f"%y: {element}"), device)
-    (found,) = program.launch(a.matrix, b.matrix, WEIGHTS)
+    (found,) = program.launch(a.matrix, b.matrix, *upload(device, WEIGHTS))
     assert np.array_equal(widen(found.values.download()), b.dense()[a.rows, a.cols])

@@ -8,6 +8,7 @@ import pytest
 import sparse_gpu
 from sparse_gpu import ir
 from sparse_gpu.ir import f16, f32, i8, i16, i32, index
+from sparse_gpu.ir.core import trace
 
 ANY = (None, None)
 A = ir.SpMatType(ANY, f32)
@@ -140,7 +141,28 @@ def arrays(op, memory, tensor, n):
     op.sort_by_key(numbers=op.prefix_sum(numbers=tensor), keys=tensor, limit=n)
 
 
+def entries(op, a, flags, rows):
+    body = trace(lambda i, j, x: x, [index, index, f32], "sparse_gpu.yield_entry")
+    op.map_entries(source=op.normalize(source=a), others=[], body=body, result_type=A)
+    op.empty_like(source=op.filter(source=a, flags=flags), result_type=A)
+    op.gather_rows(source=a, rows=rows, result_type=A)
+
+
+def graphs(op, a, x, y, b, c):
+    inputs = {"pattern": a, "queries": x, "keys": x, "values": x}
+    op.scored_attention(out=y, **inputs)
+    op.scored_attention_grad(out_grad=x, queries_grad=y, keys_grad=y, values_grad=y, **inputs)
+    op.extremum_grad(spmat_a=a, b=b, c_grad=b, b_grad=c, reduce="max")
+
+
+def folds(op, a, heads, aligned):
+    op.fold_rows(pattern=a, heads=heads, aligned=aligned, words=[])
+
+
 PARAMETERS = {
+    entries: [A, BYTES, INDICES],
+    graphs: [A, *[ir.MemRefType((None, 2, 4), f32)] * 2, *[ir.MemRefType((None, 4), f32)] * 2],
+    folds: [A, index, ir.i1],
     sparse_descriptors: [index, INDICES, VALUES],
     dense_descriptors: [index, VALUES, ir.MemRefType(ANY, f32, (None, 1), None)],
     products: [A, D, D, V, V, f32, BYTES],

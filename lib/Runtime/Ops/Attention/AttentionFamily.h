@@ -116,17 +116,10 @@ public:
   std::unique_ptr<Plan<AttentionCall>>
   plan(CudaDevice &device, const AttentionCall &call, const Problem &problem,
        const Variant<Shape> &variant, Cutting cutting) const final {
-    // A group adds up an item's entries one by one, and at the end merges its
-    // share of a long row's parts in the same way. Rounding errors grow with
-    // either chain, so the second must not get much the longer.
-    constexpr int64_t harmlessChain = 512;
     const Shape &shape = variant.shape;
     int32_t groups = shape.groups();
-    int64_t both = problem.longestRow() * Kernel::height / groups / groups;
-    while (both / cutting.segment >
-           std::max<int64_t>(cutting.segment, harmlessChain))
-      cutting.segment *= 2;
-
+    cutting.segment = evenOutChains(
+        cutting.segment, problem.longestRow() * Kernel::height, groups);
     Work work(
         device,
         std::make_shared<WorkList>(analyse(
