@@ -1,7 +1,8 @@
-//===- Structure.cu - Expanding and transposing a pattern -----------------===//
+//===- Structure.cu - Expanding, transposing and grouping a pattern -------===//
 
 #include "Arrays.h"
 #include "Parallel.cuh"
+#include "Runtime/Operands/Grouping.h"
 
 #include <cub/device/device_radix_sort.cuh>
 
@@ -92,4 +93,54 @@ Flattened sgpu::gpu::transposePattern(CudaDevice &device, const SgpuCsr &csr) {
       csr.valueType,        csr.indexType,        csr.cols, csr.rows, csr.nnz,
       result.offsets.get(), result.columns.get(), nullptr};
   return result;
+}
+
+/// A stable sort of a list of entries by row. Index is unsigned, so a negative
+/// row is a large one.
+template <typename Index>
+static void sortByRow(CudaDevice &device, const Index *rows,
+                      const Index *columns, Flattened &to) {
+  int64_t count = to.csr.nnz, height = to.csr.rows;
+  Buffer keys(device, checkedSize(count, 2), to.csr.indexType);
+  std::array<Buffer, 2> places;
+  for (Buffer &half : places)
+    half = Buffer(device, count, to.csr.indexType);
+  cub::DoubleBuffer<Index> keyPair(keys.get<Index>(),
+                                   keys.get<Index>() + count);
+  cub::DoubleBuffer<Index> placePair(places[0].get<Index>(),
+                                     places[1].get<Index>());
+  Index *sorted = keyPair.Current(), *positions = placePair.Current();
+  forEach(device, count, [=] __device__(int64_t at) {
+    auto beyond = static_cast<Index>(height);
+    sorted[at] = rows[at] < beyond ? rows[at] : beyond;
+    positions[at] = static_cast<Index>(at);
+  });
+  runCub(device, [&](void *scratch, size_t &bytes) {
+    return cub::DeviceRadixSort::SortPairs(
+        scratch, bytes, keyPair, placePair, static_cast<Index>(count), 0,
+        bitsBelow(height + 1), device.stream);
+  });
+  sorted = keyPair.Current();
+  positions = placePair.Current();
+
+  Index *grouped = placePair.Alternate(), *offsets = to.offsets.get<Index>();
+  forEach(device, std::max(count, height + 1), [=] __device__(int64_t at) {
+    if (at < count)
+      grouped[at] = columns[positions[at]];
+    if (at <= height)
+      offsets[at] = static_cast<Index>(
+          lowerBound(sorted, int64_t(0), count, static_cast<Index>(at)));
+  });
+  to.positions = std::move(places[placePair.selector]);
+  to.columns = std::move(places[1 - placePair.selector]);
+}
+
+void sgpu::gpu::groupEntries(CudaDevice &device, const void *rows,
+                             const void *columns, Flattened &pattern) {
+  device.refuseCapture();
+  withIndexType(pattern.csr.indexType, [&](auto index) {
+    using Index = std::make_unsigned_t<decltype(index)>;
+    sortByRow(device, static_cast<const Index *>(rows),
+              static_cast<const Index *>(columns), pattern);
+  });
 }

@@ -15,6 +15,8 @@ std::shared_ptr<SharedPattern> sgpu::getPattern(const SgpuSpMat &matrix,
     other = std::make_shared<SharedPattern>();
     if (matrix.pattern->canonical == true)
       other->canonical = other->validated = true;
+    other->checksLater =
+        matrix.pattern->checksLater && matrix.arrays.storage.format == SGPU_COO;
   }
   return other;
 }

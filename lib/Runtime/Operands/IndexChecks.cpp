@@ -1,6 +1,6 @@
 //===- IndexChecks.cpp - Checking a sparse matrix's indices once ----------===//
 
-#include "Descriptors.h"
+#include "Grouping.h"
 #include "Runtime/Core/Context.h"
 
 using namespace sgpu;
@@ -118,6 +118,10 @@ SgpuStatus sgpuSpMatCheck(SgpuContext *context, SgpuSpMat *matrix,
     } else if (outer) {
       device.copy(m.outer.data, outer, countOuter(m) * bytesOf(m.outer.type));
       device.copy(m.inner.data, inner, m.nnz * bytesOf(m.inner.type));
+    }
+    if (canGroup(m)) {
+      std::lock_guard lock(matrix->pattern->mutex);
+      matrix->pattern->checksLater = !waits;
     }
     if (!waits)
       return;

@@ -1,6 +1,7 @@
 //===- SparseOperand.cpp - A matrix of any format, as CSR -----------------===//
 
 #include "SparseOperand.h"
+#include "Grouping.h"
 
 using namespace sgpu;
 
@@ -17,6 +18,13 @@ CsrView &SparseOperand::findView(SgpuMode given, Need need) {
     if (need != SortedRows || borrowed.structure.sorted)
       return borrowed;
   }
+
+  if (need != SortedRows && canGroup(m))
+    if (CsrView *grouped = findGroupedView(device, matrix, transposed)) {
+      verdict =
+          checkGrouped(device, matrix, *grouped, name, need == UncheckedRows);
+      return *grouped;
+    }
 
   matrix.validateOnce(device, name);
   std::lock_guard lock(pattern.mutex);
@@ -52,7 +60,8 @@ SparseOperand::SparseOperand(Device &device, SgpuSpMat &matrix, SgpuMode given,
 
 void SparseOperand::settle() {
   if (verdict)
-    verdict = matrix.checkBorrowed(device, name);
+    verdict = canGroup(arrays) ? checkGrouped(device, matrix, view, name)
+                               : matrix.checkBorrowed(device, name);
 }
 
 std::optional<int64_t> SparseOperand::getLongestRow() const {
