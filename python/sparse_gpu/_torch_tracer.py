@@ -57,6 +57,9 @@ class _TorchTracer:
     def is_deterministic(self) -> bool:
         return _has_torch() and bool(_torch.are_deterministic_algorithms_enabled())
 
+    def is_casting(self) -> bool:
+        return _has_torch() and _C._is_any_autocast_enabled()
+
     def is_ordinary(self) -> bool:
         return not _has_torch() or not (
             _is_compiling()
@@ -75,6 +78,11 @@ class _TorchTracer:
         from sparse_gpu.torch import ops
 
         return ops
+
+    def load_edges(self) -> Any:
+        from sparse_gpu.torch import edges
+
+        return edges
 
     def load_gradients(self) -> Any:
         from sparse_gpu.torch import gradients

@@ -112,6 +112,11 @@ class Descriptor(SparseOperand):
         return get_launchers(self.device, self.shape[:-2], self.types)
 
     @lazy
+    def derived(self) -> dict[object, Any]:
+        """What the layers above have worked out from the pattern."""
+        return {}
+
+    @lazy
     def outer(self) -> Array:
         fields = self.fields
         rows = fields.rows * (fields.batch if fields.stacked else 1)

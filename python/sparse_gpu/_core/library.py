@@ -94,6 +94,14 @@ class Library(abc.ABC):
         """A view with the last two dimensions exchanged."""
         return array.swapaxes(-1, -2)
 
+    def transpose_first(self, array: Any) -> Any:
+        """A view with the first two dimensions exchanged."""
+        return array.swapaxes(0, 1)
+
+    def repeat(self, array: Any, shape: tuple[int, ...]) -> Any:
+        """A view in a shape that it broadcasts to."""
+        return np.broadcast_to(array, shape)
+
     def cut(self, vector: Any, start: int, count: int) -> Any:
         return vector[start : start + count]
 

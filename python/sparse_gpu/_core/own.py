@@ -34,6 +34,15 @@ class _Own(Library):
         shape, strides = ((*it[:-2], it[-1], it[-2]) for it in (array.shape, array.strides))
         return dataclasses.replace(array, shape=shape, strides=strides)
 
+    def transpose_first(self, array: Array) -> Array:
+        shape, strides = ((it[1], it[0], *it[2:]) for it in (array.shape, array.strides))
+        return dataclasses.replace(array, shape=shape, strides=strides)
+
+    def repeat(self, array: Array, shape: tuple[int, ...]) -> Array:
+        own = (0 if size == 1 else it for size, it in zip(array.shape, array.strides, strict=True))
+        strides = (*(0 for _ in shape[len(array.shape) :]), *own)
+        return dataclasses.replace(array, shape=shape, strides=strides)
+
     def cut(self, vector: Array, start: int, count: int) -> Array:
         address = vector.address + start * vector.strides[0] * vector.dtype.itemsize
         return dataclasses.replace(vector, address=address, shape=(count,))

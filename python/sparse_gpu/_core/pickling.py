@@ -13,9 +13,10 @@ from sparse_gpu._core.elements import DTYPES
 from sparse_gpu._core.errors import InputError
 from sparse_gpu._core.library import host_library, library_of
 from sparse_gpu._core.own import OWN
-from sparse_gpu._core.sources import Fixed, Result, Source
+from sparse_gpu._core.sources import Fixed, Result, Source, Transposed
 from sparse_gpu._core.state import Pattern, State, Values
 from sparse_gpu._core.storage import Storage
+from sparse_gpu._core.unweighted import OfPattern
 
 
 def save(state: State) -> dict[str, Any]:
@@ -39,6 +40,7 @@ def save(state: State) -> dict[str, Any]:
         "has_arrays": state.library is OWN,
         "is_transposed": state.flipped,
         "is_frozen": values.is_frozen,
+        "is_ones": values.is_ones,
         "device": device.place,
     }
 
@@ -64,6 +66,9 @@ def load(saved: dict[str, Any]) -> tuple[Device, Source]:
     descriptor.values, values.batch = array, values.batch or shape[:-2]
     device.context.check(descriptor.handle, True)
     pattern, flipped = Pattern(descriptor), saved["is_transposed"]
+    if saved.get("is_ones"):
+        source = OfPattern(pattern, library)
+        return device, Transposed(source) if flipped else source
     if saved["is_frozen"]:
         return device, Fixed(pattern, values.freeze(device), flipped)
     return device, Result(State(pattern, flipped, values).bind())

@@ -12,6 +12,8 @@ from sparse_gpu._core.elements import DTYPES, VALUE_TYPES, is_integral
 from sparse_gpu._core.errors import InputError
 from sparse_gpu._core.library import Check, Library, always, host_library, library_of
 
+_HALVES = DTYPES["f16"], DTYPES["bf16"]
+
 
 class Pattern:
     """Indices that nobody else writes to, with their plans."""
@@ -64,6 +66,10 @@ class Values:
     tensor: Any = None
     # Whether nothing can write to `array`.
     is_frozen: bool = False
+    # The descriptors of frozen values in other types, by the type and whether they are flipped.
+    retyped: dict[object, Descriptor] = dataclasses.field(default_factory=dict)
+    # Whether the matrix has no values of its own, and so has ones of any type.
+    is_ones: bool = False
 
     @staticmethod
     def of(a: Descriptor, library: Library | None = None) -> "Values":
@@ -128,13 +134,24 @@ class Values:
         array = dataclasses.replace(place(self.flatten(self.dtype), device), read_only=True)
         return Values(self.library, self.dtype, self.batch, array=array, is_frozen=True)
 
+    def adapt(self, operand: np.dtype) -> np.dtype:
+        """The type that they take in a product with such a dense operand."""
+        if self.is_ones:
+            return operand if operand in VALUE_TYPES and not is_integral(operand) else self.dtype
+        return operand if self.dtype == DTYPES["f32"] and operand in _HALVES else self.dtype
+
     def read_as(self, dtype: np.dtype, device: Device) -> Array:
         if self.array is not None and dtype == self.dtype:
             return self.array
         if dtype in self.copies:
             return self.copies[dtype]
         runtime_type(dtype)
-        copy = place(self.flatten(dtype), device)
+        if self.given is None and self.library.chooses_device and self.array is not None:
+            # The conversion then stays on the device.
+            flat = self.library.convert(self.to_library(self.library, device), dtype)
+        else:
+            flat = self.flatten(dtype)
+        copy = place(flat, device)
         return copy if self.is_borrowed else self.copies.setdefault(dtype, copy)
 
 
@@ -143,6 +160,18 @@ def place(values: Any, device: Device) -> Array:
     library = library_of(values, "values")
     library.context(device).join()
     return library.place(values, device, "values")
+
+
+def describe_constants(a: Descriptor, values: Any) -> Descriptor:
+    """The pattern of `a` with new values, which nothing else holds."""
+    return a.with_values(place(values, a.device)).freeze()
+
+
+def describe_ones(a: Descriptor, library: Library, dtype: np.dtype) -> Descriptor:
+    """The pattern of `a` with ones, which it keeps."""
+    if (found := a.derived.get(key := ("ones", dtype))) is None:
+        found = a.derived[key] = describe_constants(a, library.ones(a.nnz, dtype, a.device))
+    return found
 
 
 def _suits_kernels(dtype: np.dtype) -> bool:
@@ -216,8 +245,15 @@ class State:
     def describe(self, dtype: np.dtype | None = None) -> Descriptor:
         """A descriptor with the present values, in this type, or else their own or f64."""
         values = self.values
+        if values.is_ones:
+            return describe_ones(
+                self.root, values.library, values.dtype if dtype is None else dtype
+            )
         if values.array is not None and (dtype is None or dtype == values.dtype):
             return self.direct
         if dtype is None:
             dtype = values.dtype if values.dtype in VALUE_TYPES else DTYPES["f64"]
-        return self.root.with_values(values.read_as(dtype, self.root.device))
+        if (kept := values.retyped.get(key := (dtype, self.flipped))) is not None:
+            return kept
+        made = self.root.with_values(values.read_as(dtype, self.root.device))
+        return values.retyped.setdefault(key, made.freeze()) if values.is_frozen else made

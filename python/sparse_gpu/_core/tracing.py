@@ -1,4 +1,4 @@
-"""The modes of an array library that change how a product runs: tracing and determinism."""
+"""The modes of an array library that change how a product runs: tracing, casting, determinism."""
 
 import functools
 from collections.abc import Callable
@@ -19,6 +19,9 @@ class Tracer(Protocol):
 
     def is_deterministic(self) -> bool: ...
 
+    def is_casting(self) -> bool:
+        """Whether products may have to convert their operands. Such a mode is still ordinary."""
+
     def is_ordinary(self) -> bool:
         """That none of these modes is on. Every warm call asks, so this spares the calls above."""
 
@@ -30,6 +33,9 @@ class Tracer(Protocol):
 
     def load_operators(self) -> Any:
         """The module whose products are recorded, for a graph or a gradient."""
+
+    def load_edges(self) -> Any:
+        """The module that makes a matrix of a list of edges."""
 
     def load_gradients(self) -> Any:
         """The module that records the steps of a matrix's algebra, for their gradients."""

@@ -1,15 +1,25 @@
-"""`attention` over a sparse pattern, and its weights alone."""
+"""`attention` over a sparse pattern, its weights alone, and the softmax of rows."""
 
 import math
+import secrets
 from typing import Any
 
 import numpy as np
 
 from sparse_gpu import ir
 from sparse_gpu._core import Array, Descriptor, InputError, Matrix, tracing
+from sparse_gpu._core.descriptor import check_values
 from sparse_gpu._core.elements import widen
-from sparse_gpu._core.library import records
-from sparse_gpu._ops.operands import choose_result, join_batches, require_matrix, require_same
+from sparse_gpu._core.library import find_library, library_of, records
+from sparse_gpu._ops import scored
+from sparse_gpu._ops.operands import (
+    choose_result,
+    join_batches,
+    require_matrix,
+    require_real,
+    require_same,
+)
+from sparse_gpu._ops.scored import Scoring
 from sparse_gpu._ops.spmm import SPMM
 from sparse_gpu._ops.types import dense_type, sparse_type
 from sparse_gpu._program.operation import Extent, Operation, Recipe, Use, run
@@ -17,20 +27,90 @@ from sparse_gpu.ir import Value, ops
 
 
 def attention(
-    a: Matrix, q: Any, k: Any, v: Any, *, scale: float | None = None, out: Any = None
+    a: Matrix,
+    q: Any,
+    k: Any,
+    v: Any,
+    *,
+    scale: float | None = None,
+    score: str = "dot",
+    negative_slope: float = 0.2,
+    weights: Any = None,
+    bias: Any = None,
+    dropout: float = 0.0,
+    seed: Any = None,
+    out: Any = None,
 ) -> Any:
-    """softmax(scale · q·kᵀ) · v, over the entries of `a`. A third dimension, in front, is heads.
+    """softmax(scores) · v, over the entries of `a`. A third dimension, in front, is heads.
 
-    The scale defaults to one over the square root of the width of `q`.
+    The `score` of an entry, with x·y as the sum over the columns of x * y, is one of:
+
+    - dot: scale * q·k + bias. Here the scale defaults to one over the root of the width of `q`.
+    - gat: leaky_relu(scale * (q + k) + bias), where `q` and `k` have one column.
+    - gatv2: scale * weights·leaky_relu(q + k) + bias.
+
+    `bias` has a number for each stored entry. `dropout` is the chance that a head leaves one out.
     """
-    state, scale = require_matrix(a).now(), choose_scale(q, scale)
-    if out is None and records(q, k, v):
-        return tracing.tracer.load_operators().attend(state, q, k, v, scale)
-    return attend(state.root, q, k, v, scale, out)
+    state, tracer = require_matrix(a).now(), tracing.tracer
+    scoring = choose_scoring(q, scale, score, negative_slope, weights, dropout)
+    inputs = q, k, v, weights, bias
+    if out is None and (tracer.is_tensor(q) or records(*inputs)):
+        return tracer.load_operators().attend(state, *inputs, seed, scoring)
+    return _attend_unrecorded(a, inputs, seed, scoring, out)
+
+
+def choose_scoring(
+    q: Any, scale: float | None, score: str, slope: float, weights: Any, dropout: float
+) -> Scoring:
+    if score not in ("dot", "gat", "gatv2"):
+        raise InputError(f"unknown score {score!r}; use dot, gat or gatv2")
+    if (weights is None) == (score == "gatv2"):
+        raise InputError("the gatv2 score needs weights, and no other takes them")
+    if getattr(slope, "requires_grad", False):
+        raise InputError("the negative slope has no gradient; pass a number")
+    if not 0 <= dropout <= 1:
+        raise InputError(f"the dropout must be from 0 to 1, not {dropout}")
+    scale = 1.0 if scale is None and score != "dot" else choose_scale(q, scale)
+    return Scoring(score, scale, float(slope), float(dropout))
+
+
+@tracing.untraced
+def _attend_unrecorded(
+    matrix: Matrix, inputs: tuple[Any, ...], seed: Any, scoring: Scoring, out: Any
+) -> Any:
+    a, (q, k, v, weights, bias) = matrix.source.now().root, inputs
+    library = library_of(q, "q")
+    is_mixed = getattr(v, "dtype", None) != q.dtype
+    if is_plain(scoring, bias) and not is_mixed:
+        return attend(a, q, k, v, scoring.scale, out)
+    shape = scored.check_operands(a, library, *inputs, scoring)
+    if out is None:
+        out = library.empty(shape, library.dtype_of(v), a.device)
+    elif tuple(out.shape) != shape:
+        raise InputError(f"out has the shape {tuple(out.shape)}, but the result has {shape}")
+    if not scoring.dropout:
+        seed = None
+    elif find_library(seed) is None:
+        number = wrap_seed(secrets.randbits(64) if seed is None else seed)
+        seed = library.from_numpy(np.array([number], np.int64), a.device)
+    scored.attend(a, library, q, k, v, weights, bias, seed, scoring, out)
+    return out
+
+
+def is_plain(scoring: Scoring, bias: Any) -> bool:
+    """Whether the score is a dot product alone, and no entry is left out."""
+    return scoring.kind == "dot" and bias is None and not scoring.dropout
+
+
+def wrap_seed(seed: Any) -> int:
+    """The signed integer that has the seed's lowest 64 bits."""
+    if not isinstance(seed, (int, np.integer)):
+        raise InputError(f"the seed must be an integer or an array of one, not {seed!r}")
+    return (int(seed) + 2**63) % 2**64 - 2**63
 
 
 def attend(a: Descriptor, q: Any, k: Any, v: Any, scale: float, out: Any = None) -> Any:
-    """`attention`, without gradients."""
+    """Plain `attention`, without gradients."""
     if str(getattr(q, "dtype", "")).endswith("float64"):  # It has no fused kernel.
         return run(SPMM, a, run(ATTENTION_WEIGHTS, a, q, k, None, scale), v, out)
     return run(ATTENTION, a, q, k, v, out, scale)
@@ -82,6 +162,12 @@ def _build_weights(a: Value, q: Value, k: Value, scale: Value, **how: Any) -> No
     ops.row_softmax(spmat=a)
 
 
+def _describe_softmax(a: Descriptor, values: Array) -> Recipe:
+    check_values(values, a.nnz, "values")
+    require_real(values.dtype, "a softmax takes values")
+    return Recipe([sparse_type(a, values.dtype)], [(values.shape, values.dtype)])
+
+
 _ROWS, _COLS = (-2, Extent.ROWS), (-2, Extent.COLS)
 _SCORES: dict[str, Any] = {"a": Use.SPARSE, "q": Use.INPUT, "k": Use.INPUT}
 ATTENTION = Operation(
@@ -102,4 +188,13 @@ ATTENTION_WEIGHTS = Operation(
     **_SCORES,
     out=Use.OUT | Use.VALUES,
     scale=Use.NUMBER,
+)
+# It works in place.
+ROW_SOFTMAX = Operation(
+    "row_softmax",
+    _describe_softmax,
+    lambda a, deterministic: ops.row_softmax(spmat=a),
+    ties={"values": (-1, Extent.NNZ)},
+    a=Use.SPARSE,
+    values=Use.OUT | Use.VALUES,
 )

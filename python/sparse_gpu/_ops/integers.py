@@ -26,9 +26,9 @@ def common_type(left: np.dtype, right: np.dtype) -> np.dtype:
 
 def multiply(state: State, b: Any, out: Any, run: Callable[[Descriptor, Any, Any], Any]) -> Any:
     """`a @ b` for a matrix of any type, by `run(descriptor, b, out)`."""
-    if not is_integral(state.values.dtype):
-        return run(state.describe(), b, out)
     library = library_of(b, "b")
+    if not is_integral(state.values.dtype):
+        return run(state.describe(state.values.adapt(library.dtype_of(b))), b, out)
     if not library.is_implicit(b):
         library.check_plain(b, "b")
     other = library.dtype_of(b)

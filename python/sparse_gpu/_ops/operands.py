@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 
 from sparse_gpu._core import Array, Descriptor, InputError, Matrix
-from sparse_gpu._core.elements import widen
+from sparse_gpu._core.elements import DTYPES, widen
 from sparse_gpu._core.library import Library
 from sparse_gpu._program.operation import Operation, run_plain
+
+_REALS = {DTYPES[it] for it in ("f16", "bf16", "f32", "f64")}
 
 
 def require_matrix(a: object) -> Matrix:
@@ -21,6 +23,11 @@ def require_same(first: np.dtype, *others: np.dtype) -> np.dtype:
         if other != first:
             raise InputError(f"cannot multiply {first} by {other}; convert one of them")
     return first
+
+
+def require_real(dtype: np.dtype, what: str) -> None:
+    if dtype not in _REALS:
+        raise InputError(f"{what} of float16, bfloat16, float32 or float64, not of {dtype}")
 
 
 def run_on_two(

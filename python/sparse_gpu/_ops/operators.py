@@ -15,14 +15,16 @@ from sparse_gpu._ops.spmm import SPMM, spmm
 
 
 def _matrix_times(a: Matrix, b: object) -> Any:
-    if tracing.tracer.is_ordinary() and (state := a.source.state) is not None and state.is_ready():
+    tracer = tracing.tracer
+    is_plain = tracer.is_ordinary() and not tracer.is_casting()
+    if is_plain and (state := a.source.state) is not None and state.is_ready():
         operand = state.operand
         try:
             if (result := operand.launchers[SPMM].call(operand, None, b, None)) is not None:
                 return result
         except InputError:
             pass  # The long way mends the operand, or raises this again.
-    if tracing.tracer.is_traced() and tracing.tracer.is_tensor(b):
+    if tracer.is_traced() and tracer.is_tensor(b):
         return spmm(a, b)
     return _multiply(a, b)
 

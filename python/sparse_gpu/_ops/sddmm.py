@@ -14,7 +14,7 @@ from sparse_gpu.ir import Value, ops
 def sddmm(a: Matrix, x: Any, y: Any) -> Matrix:
     """`x @ y` at the entries of `a`, whose values are not read. The result shares its plans."""
     state = require_matrix(a).now()
-    if records(x, y):
+    if records(x, y) or (tracing.tracer.is_casting() and tracing.tracer.is_tensor(x)):
         return a.revalue(state, tracing.tracer.load_operators().sample(state, x, y))
     return a.revalue(state, run(SDDMM, state.root, x, y, None))
 

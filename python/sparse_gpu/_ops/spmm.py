@@ -6,32 +6,63 @@ from typing import Any
 from sparse_gpu import ir
 from sparse_gpu._core import Array, Descriptor, InputError, Matrix, State, tracing
 from sparse_gpu._core.descriptor import check_values
-from sparse_gpu._core.library import records
+from sparse_gpu._core.library import library_of, records
 from sparse_gpu._ops import integers
-from sparse_gpu._ops.operands import choose_result, join_batches, require_matrix, require_same
+from sparse_gpu._ops.operands import (
+    choose_result,
+    join_batches,
+    require_matrix,
+    require_real,
+    require_same,
+)
 from sparse_gpu._ops.types import dense_type, element_type, sparse_type
 from sparse_gpu._program.operation import Extent, Operation, Recipe, Use, run_plain
 from sparse_gpu.ir import Value, ops
 
+# The dialect's name for each reduction but the sum.
+_REDUCTIONS = {"mean": "mean", "max": "max_or_zero", "min": "min_or_zero"}
 
-def spmm(a: Matrix, b: Any, *, out: Any = None) -> Any:
-    """`a @ b`, for a dense vector, matrix or batch of matrices."""
-    state = require_matrix(a).now() if out is None else None
-    if state is not None and records(b, state.values.given):
-        return tracing.tracer.load_operators().multiply(state, b)
-    return _multiply_unrecorded(require_matrix(a), state, b, out)
+
+def spmm(a: Matrix, b: Any, *, out: Any = None, reduce: str = "sum") -> Any:
+    """`a @ b`, for a dense vector, matrix or batch of matrices.
+
+    `reduce` may instead take the `mean`, `max` or `min` of the terms of a row's stored entries. An
+    empty row gives 0.
+    """
+    state, tracer = require_matrix(a).now() if out is None else None, tracing.tracer
+    if state is not None and (
+        records(b, state.values.given)
+        or ((reduce != "sum" or tracer.is_casting()) and tracer.is_tensor(b))
+    ):
+        return tracer.load_operators().multiply(state, b, None, reduce)
+    return _multiply_unrecorded(require_matrix(a), state, b, out, reduce)
+
+
+def check_reduction(reduce: str) -> None:
+    if reduce not in ("sum", "mean", "max", "min"):
+        raise InputError(f"unknown reduction {reduce!r}; use sum, mean, max or min")
 
 
 @tracing.untraced
-def _multiply_unrecorded(a: Matrix, state: State | None, b: Any, out: Any) -> Any:
+def _multiply_unrecorded(a: Matrix, state: State | None, b: Any, out: Any, reduce: str) -> Any:
     if state is None or not state.is_bound:
         state = a.source.now()
     state.check_unrecorded("values")
-    return integers.multiply(state, b, out, lambda a, b, out: run_plain(SPMM, a, None, b, out))
+    op = SPMM
+    if reduce != "sum":
+        check_reduction(reduce)
+        require_real(library_of(b, "b").dtype_of(b), f"the {reduce} takes a b")
+        op = REDUCED_SPMM[reduce]
+    return integers.multiply(state, b, out, lambda a, b, out: run_plain(op, a, None, b, out))
 
 
 def _describe(
-    a: Descriptor, values: Array | None, b: Array, out: Array | None, transposed: bool
+    a: Descriptor,
+    values: Array | None,
+    b: Array,
+    out: Array | None,
+    transposed: bool,
+    has_spmv: bool,
 ) -> Recipe:
     require_same((values or a.values).dtype, b.dtype)
     if values:
@@ -45,7 +76,7 @@ def _describe(
     result = choose_result(out, shape, b.dtype)
 
     types: list[ir.Type]
-    if vector and all(it.strides == (1,) for it in (b, out or b)):
+    if vector and has_spmv and all(it.strides == (1,) for it in (b, out or b)):
         types = [ir.DnVecType((None,), element_type(it)) for it in (b.dtype, result)]
     else:
         types = [dense_type(None, 1 if vector else shape[-1], it) for it in (b.dtype, result)]
@@ -59,12 +90,13 @@ def _build(a: Value, b: Value, c: Value, **options: Any) -> None:
         ops.spmm(spmat_a=a, dnmat_b=b, dnmat_c=c, **options)
 
 
-def _define(name: str, transposed: bool) -> Operation:
+def _define(name: str, transposed: bool, reduce: str | None = None) -> Operation:
+    options = {"reduce": reduce} if reduce else {"mode_a": "transpose" if transposed else None}
     rows, depth = (Extent.COLS, Extent.ROWS) if transposed else (Extent.ROWS, Extent.COLS)
     return Operation(
         name,
-        functools.partial(_describe, transposed=transposed),
-        functools.partial(_build, mode_a="transpose" if transposed else None),
+        functools.partial(_describe, transposed=transposed, has_spmv=not reduce),
+        functools.partial(_build, **options),
         ties={"values": (-1, Extent.NNZ), "b": (-2, depth), "out": (-2, rows)},
         a=Use.SPARSE,
         values=Use.OPTIONAL | Use.VALUES,
@@ -74,3 +106,4 @@ def _define(name: str, transposed: bool) -> Operation:
 
 
 SPMM, TRANSPOSED_SPMM = _define("spmm", False), _define("transposed_spmm", True)
+REDUCED_SPMM = {name: _define(f"spmm_{name}", False, it) for name, it in _REDUCTIONS.items()}

@@ -19,3 +19,8 @@ def sparse_type(a: Descriptor, dtype: np.dtype) -> ir.Type:
 
 def dense_type(rows: int | None, cols: int | None, dtype: np.dtype) -> ir.Type:
     return ir.DnMatType((rows or None, cols or None), element_type(dtype))
+
+
+def strided_type(dtype: np.dtype, *shape: int | None) -> ir.Type:
+    """A memref with any strides."""
+    return ir.MemRefType(shape, element_type(dtype), (None,) * len(shape))

@@ -35,7 +35,7 @@ def _name_type(dtype: torch.dtype) -> np.dtype:
     return NUMPY_TYPES[dtype]
 
 
-def _is_plain(array: Tensor) -> bool:
+def is_plain(array: Tensor) -> bool:
     """Every warm call asks this, so it calls no Python function unless forward mode is on."""
     return not (
         (array.requires_grad and is_grad_enabled())
@@ -151,6 +151,10 @@ class _PyTorch(Library):
         _refuse_tracing()
         return torch.empty(shape, dtype=getattr(torch, dtype.name), device=name_place(device))
 
+    def ones(self, count: int, dtype: np.dtype, device: Device) -> Any:
+        _refuse_tracing()
+        return torch.ones(count, dtype=getattr(torch, dtype.name), device=name_place(device))
+
     def view(self, array: Array) -> Tensor:
         """It has a storage of its own, and a version even if it is made in inference mode."""
         dtype, place = getattr(torch, array.dtype.name), name_place(array.device)
@@ -163,6 +167,9 @@ class _PyTorch(Library):
 
     def bring(self, array: Tensor, device: Device) -> Tensor:
         return array.to(name_place(device)) if array.is_cpu else array
+
+    def repeat(self, array: Tensor, shape: tuple[int, ...]) -> Tensor:
+        return array.expand(shape)
 
     def find_true(self, mask: Tensor) -> Tensor:
         return mask.nonzero().view(-1)
@@ -214,7 +221,7 @@ class _PyTorch(Library):
         )
 
     def plainness(self, dtype: np.dtype) -> Callable[[Any], bool]:
-        return (lambda it: _is_plain(it) and not it.is_conj()) if dtype.kind == "c" else _is_plain
+        return (lambda it: is_plain(it) and not it.is_conj()) if dtype.kind == "c" else is_plain
 
     def check_plain(self, array: Tensor, what: str) -> None:
         if array.is_conj() or array.is_neg():

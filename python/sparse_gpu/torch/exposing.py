@@ -49,7 +49,9 @@ def _expose(operand: Source | Packed) -> State | tuple[Tensor, torch.dtype]:
             state.anchor = following.make_token(matrix), *present
     if isinstance(values.given, Tensor):
         values.tensor = values.given
-    elif values.tensor is None or (values.is_borrowed and values.array is None):
+    elif not values.is_ones and (
+        values.tensor is None or (values.is_borrowed and values.array is None)
+    ):
         with outside_the_graph():
             if values.array is None and is_integral(values.dtype):
                 place = name_place(pattern.descriptor.device)
@@ -73,7 +75,7 @@ def attach(state: State, source: Source) -> State:
     if tracing.tracer.is_traced() and not torch.compiler._is_exporting_flag:
         return state
     values, checked, leader = state.values, None, source.leader
-    tensor = _stand_in(values.tensor)
+    tensor = None if values.is_ones else _stand_in(values.tensor)
     if leader is not None and (first := leader.exposed).anchor is not None:
         if first.pattern is not state.pattern:
             raise InputError(OUTDATED)

@@ -1,40 +1,31 @@
-"""spmm, sddmm and attention as PyTorch operators with gradients.
+"""The functions that record gradients. They convert their operands, and choose an operator."""
 
-Each is registered under torch.ops.sparse_gpu, where a graph gives it the tensors of its pattern.
-Outside graphs, an autograd.Function with the same formulas takes a descriptor, and spares them the
-dispatcher, which takes longer than a small product.
-"""
-
-from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from sparse_gpu._core import Descriptor, InputError, Matrix, Packed, State, tracing
-from sparse_gpu._core.elements import is_integral, widen
-from sparse_gpu._core.state import Pattern, Values
 from sparse_gpu._ops import integers
-from sparse_gpu._ops.attention import ATTENTION_WEIGHTS, choose_scale
-from sparse_gpu._ops.attention import attend as attend_plain
+from sparse_gpu._ops.attention import choose_scoring, is_plain, wrap_seed
 from sparse_gpu._ops.dot import DOT
 from sparse_gpu._ops.operands import require_matrix
-from sparse_gpu._ops.sddmm import SDDMM
-from sparse_gpu._ops.spmm import SPMM, TRANSPOSED_SPMM
+from sparse_gpu._ops.scored import Scoring
+from sparse_gpu._ops.spmm import check_reduction
 from sparse_gpu._program.operation import run
 from sparse_gpu.libraries.pytorch import PYTORCH
-from sparse_gpu.torch import graphs, two_four
+from sparse_gpu.torch import reductions, two_four  # noqa: F401  The first defines operators.
+from sparse_gpu.torch.attending import has_interleaved_heads
+from sparse_gpu.torch.operators import Operand, call, operand_of
+from sparse_gpu.torch.products import is_fractional
 
-# In a graph, a pattern is its graphs.Indices and whether it is transposed.
-_Pattern = Descriptor | tuple[Tensor, Tensor, Tensor, bool]
-_PATTERN_SCHEMA = "Tensor header, Tensor outer, Tensor inner, bool flipped"
-_Gradients = tuple[Tensor | None, ...]
-_EAGER: dict[str, Callable[..., Tensor]] = {}
+_HALVES = torch.float16, torch.bfloat16
+_CASTABLE = *_HALVES, torch.float32
 
 
-def spmm(a: Matrix, b: Tensor, *, values: Tensor | None = None) -> Tensor:
-    """`a @ b`, with `values` in place of the matrix's own if they are given."""
-    return multiply(require_matrix(a).now(), b, values)
+def spmm(a: Matrix, b: Tensor, *, values: Tensor | None = None, reduce: str = "sum") -> Tensor:
+    """As `sparse_gpu.spmm`, with `values` in place of the matrix's own if they are given."""
+    return multiply(require_matrix(a).now(), b, values, reduce)
 
 
 def sddmm(a: Matrix, x: Tensor, y: Tensor) -> Tensor:
@@ -42,42 +33,125 @@ def sddmm(a: Matrix, x: Tensor, y: Tensor) -> Tensor:
     return sample(require_matrix(a).now(), x, y)
 
 
-def attention(a: Matrix, q: Tensor, k: Tensor, v: Tensor, *, scale: float | None = None) -> Tensor:
-    """As `sparse_gpu.attention`. The backward pass computes the weights again."""
-    return attend(require_matrix(a).now(), q, k, v, choose_scale(q, scale))
-
-
-def multiply(state: State, b: Tensor, values: Tensor | None = None) -> Tensor:
-    if not isinstance(b, Tensor):
-        raise InputError(f"b must be a PyTorch array here, not a {type(b).__name__}")
-    pattern = _pattern_of(state)
+def row_softmax(a: Matrix, values: Tensor | None = None) -> Tensor:
+    """The softmax of each row's stored values, or of `values`, whose rows are then heads."""
+    state = require_matrix(a).now()
+    pattern = operand_of(state)
     if values is None:
-        own = state.values
-        values = own.given if isinstance(pattern, Descriptor) else own.tensor
-        if not isinstance(values, Tensor):
-            return _multiply_constants(state, b)
-        if values.dim() == 3:
-            values = values.reshape(-1)
-    if not _is_fractional(values) and _is_fractional(b):
+        values = _get_values(state, pattern)
+    if values is None and isinstance(pattern, Descriptor):
+        values = state.values.to_library(PYTORCH, pattern.device)
+    elif values is None:
+        values = pattern[2].new_ones(state.pattern.nnz, dtype=torch.float32)  # type: ignore[index]
+    return call("row_softmax", pattern, _require_tensor(values, "values"), *state.shape[-2:])
+
+
+def attention(
+    a: Matrix,
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    *,
+    scale: float | None = None,
+    score: str = "dot",
+    negative_slope: float = 0.2,
+    weights: Tensor | None = None,
+    bias: Tensor | None = None,
+    dropout: float = 0.0,
+    seed: int | Tensor | None = None,
+) -> Tensor:
+    """As `sparse_gpu.attention`. The backward pass computes the scores again."""
+    scoring = choose_scoring(q, scale, score, negative_slope, weights, dropout)
+    return attend(require_matrix(a).now(), q, k, v, weights, bias, seed, scoring)
+
+
+def multiply(state: State, b: Tensor, values: Tensor | None, reduce: str) -> Tensor:
+    b = _cast(_require_tensor(b, "b"))
+    if reduce != "sum":
+        check_reduction(reduce)
+        if b.dtype not in (*_CASTABLE, torch.float64):
+            raise InputError(
+                f"the {reduce} takes a b of real floating-point numbers, not {b.dtype}"
+            )
+    pattern, (rows, depth) = operand_of(state), state.shape[-2:]
+    if values is None and state.values.is_ones:
+        if not is_fractional(b):
+            raise InputError(f"a matrix without values takes a floating-point b, not {b.dtype}")
+        if reduce in ("sum", "mean"):
+            return call("aggregate", pattern, b, rows, depth, False, reduce == "mean")
+        return call("spmm_extremum", pattern, None, b, rows, reduce, True)
+    if values is None and (values := _get_values(state, pattern)) is None:
+        return _multiply_constants(state, b, reduce)
+    if _require_tensor(values, "values").dtype != b.dtype and _takes_type(values, b):
         values = values.to(b.dtype)
-    return _call("spmm", pattern, values, b, state.shape[-2], False)
+    return _reduce(pattern, values, b, rows, reduce)
 
 
-def _multiply_constants(state: State, b: Tensor) -> Tensor:
+def _takes_type(values: Tensor, b: Tensor) -> bool:
+    """Whether the values are converted to the type of `b`."""
+    if not is_fractional(values):
+        return is_fractional(b)
+    if values.dtype == torch.float32:
+        return b.dtype in _HALVES
+    return values.dtype in _HALVES and b.dtype in _HALVES and _is_cast(b)
+
+
+def _reduce(pattern: Operand, values: Tensor | None, b: Tensor, rows: int, reduce: str) -> Tensor:
+    if reduce == "sum":
+        return call("spmm", pattern, values, b, rows, False)
+    if reduce == "mean":
+        return call("spmm_mean", pattern, values, b, rows)
+    return call("spmm_extremum", pattern, values, b, rows, reduce, False)
+
+
+def _get_values(state: State, pattern: Operand) -> Tensor | None:
+    """The matrix's own, if they are PyTorch's or a graph has them."""
+    values = state.values.given if isinstance(pattern, Descriptor) else state.values.tensor
+    if not isinstance(values, Tensor):
+        return None
+    return values.reshape(-1) if values.dim() == 3 else values
+
+
+def _multiply_constants(state: State, b: Tensor, reduce: str) -> Tensor:
     """The values are not PyTorch's, so the descriptor brings them."""
     if len(state.shape) == 3:
         raise InputError("a batch needs its values as a tensor")
-    return integers.multiply(
-        state, b, None, lambda a, b, _: _call("spmm", a, None, b, state.shape[0], False)
-    )
+    rows = state.shape[0]
+    if b.dtype in _HALVES and state.values.dtype.itemsize == 2 and _is_cast(b):
+        return _reduce(state.describe(PYTORCH.dtype_of(b)), None, b, rows, reduce)
+    return integers.multiply(state, b, None, lambda a, b, _: _reduce(a, None, b, rows, reduce))
 
 
 def sample(state: State, x: Tensor, y: Tensor) -> Tensor:
-    return _call("sddmm", _pattern_of(state), x, y, state.pattern.nnz)
+    x, y = _cast(_require_tensor(x, "x")), _cast(_require_tensor(y, "y"))
+    return call("sddmm", operand_of(state), x, y, state.pattern.nnz)
 
 
-def attend(state: State, q: Tensor, k: Tensor, v: Tensor, scale: float) -> Tensor:
-    return _call("attention", _pattern_of(state), q, k, v, scale, state.pattern.nnz)
+def attend(
+    state: State, q: Tensor, k: Tensor, v: Tensor, weights: Any, bias: Any, seed: Any, how: Scoring
+) -> Tensor:
+    q, k, v = _require_tensor(q, "q"), _require_tensor(k, "k"), _cast(_require_tensor(v, "v"))
+    # The two terms of the gat score are no features, and are few, so they may stay in f32.
+    if how.kind != "gat" or q.dtype != torch.float32 or k.dtype != torch.float32:
+        q, k = _cast(q), _cast(k)
+    pattern = operand_of(state)
+    if is_plain(how, bias) and q.dtype == v.dtype and not has_interleaved_heads(q, k, v):
+        return call("attention", pattern, q, k, v, how.scale, state.pattern.nnz)
+    weights = None if weights is None else _require_tensor(weights, "weights")
+    bias = None if bias is None else _require_tensor(bias, "bias")
+    seed = _choose_seed(seed, v.device) if how.dropout else None
+    return call("scored_attention", pattern, q, k, v, weights, bias, seed, *how)
+
+
+def _choose_seed(seed: Any, place: torch.device) -> Tensor:
+    if seed is None:
+        return torch.randint(2**62, (1,), dtype=torch.int64, device=place)
+    if not isinstance(seed, Tensor):
+        return torch.full((1,), wrap_seed(seed), dtype=torch.int64, device=place)
+    if seed.numel() != 1 or is_fractional(seed):
+        raise InputError(f"the seed must be one integer, not {tuple(seed.shape)} of {seed.dtype}")
+    # The backward pass reads this copy, so the caller may advance the seed in place.
+    return seed.reshape(1).to(place, torch.int64, copy=True)
 
 
 def dot(weights: Packed, b: Tensor) -> Tensor:
@@ -87,198 +161,18 @@ def dot(weights: Packed, b: Tensor) -> Tensor:
     return two_four.product(*weights.exposed, *weights.shape, b)
 
 
-def _is_fractional(tensor: Tensor) -> bool:
-    return tensor.is_floating_point() or tensor.is_complex()
+def _require_tensor(value: Any, name: str) -> Tensor:
+    if not isinstance(value, Tensor):
+        raise InputError(f"{name} must be a PyTorch array here, not a {type(value).__name__}")
+    return value
 
 
-def _pattern_of(state: State) -> _Pattern:
-    if not tracing.tracer.is_recorded():
-        return state.root
-    header, outer, inner = state.checked or state.pattern.tensors
-    return header, outer, inner, state.flipped
+def _is_cast(features: Tensor) -> bool:
+    return tracing.tracer.is_casting() and torch.is_autocast_enabled(features.device.type)
 
 
-def _call(name: str, pattern: _Pattern, *inputs: Any) -> Tensor:
-    if isinstance(pattern, tuple):
-        return getattr(torch.ops.sparse_gpu, name)(*pattern, *inputs)
-    return _EAGER[name](pattern, *inputs)
-
-
-def _define(
-    name: str,
-    parameters: str,
-    forward: Callable[..., Tensor],
-    fake: Callable[..., Tensor],
-    backward: Callable[[_Pattern, Any, tuple[Any, ...], tuple[bool, ...], Tensor], _Gradients]
-    | None,
-) -> None:
-    """After its pattern, an operator's `parameters` are its tensors, and then its numbers."""
-    count = parameters.count("Tensor")
-
-    def save(ctx: Any, indices: tuple[Tensor, ...], inputs: tuple[Any, ...], first: int) -> None:
-        tensors, ctx.numbers = inputs[:count], inputs[count:]
-        if count == 2:
-            # Each factor is needed only for the other's gradient.
-            (left, right), needs = tensors, ctx.needs_input_grad
-            ctx.shapes = None if left is None else left.shape, right.shape
-            tensors = left if needs[first + 1] else None, right if needs[first] else None
-        ctx.save_for_backward(*tensors, *indices)
-
-    def differentiate(ctx: Any, grad: Tensor) -> _Gradients:
-        if backward is None:
-            raise NotImplementedError("attention has no second derivative")
-        saved = ctx.saved_tensors
-        indices = saved[count:]
-        pattern, first = ((*indices, ctx.flipped), 4) if indices else (ctx.descriptor, 1)
-        needs = ctx.needs_input_grad[first : first + count]
-        # The formulas are for real numbers; these conjugates extend them.
-        conjugate = grad.is_complex()
-        grad = (grad.conj().resolve_conj() if conjugate else grad).contiguous()
-        found = backward(pattern, ctx, saved[:count], needs, grad)
-        if conjugate:
-            found = tuple(it if it is None else it.conj().resolve_conj() for it in found)
-        return (None,) * first + found + (None,) * len(ctx.numbers)
-
-    def graph_forward(*inputs: Any) -> Tensor:
-        descriptor = graphs.find(*inputs[:3])
-        return forward(descriptor.T if inputs[3] else descriptor, *inputs[4:])
-
-    def graph_save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-        ctx.flipped = inputs[3]
-        save(ctx, inputs[:3], inputs[4:], 4)
-
-    op = torch.library.custom_op(
-        f"sparse_gpu::{name}",
-        graph_forward,
-        mutates_args=(),
-        schema=f"({_PATTERN_SCHEMA}, {parameters}) -> Tensor",
-        # A replay would use the first matrix's plan for every matrix of its sizes.
-        tags=(torch.Tag.cudagraph_unsafe,),
-    )
-    op.register_fake(lambda *inputs: fake(*inputs[4:]))
-    op.register_autograd(differentiate, setup_context=graph_save)
-
-    def eager_forward(ctx: Any, descriptor: Descriptor, *inputs: Any) -> Tensor:
-        output = forward(descriptor, *inputs)
-        ctx.descriptor = descriptor
-        save(ctx, (), inputs, 1)
-        return output
-
-    methods = {"forward": staticmethod(eager_forward), "backward": staticmethod(differentiate)}
-    function: Any = type(f"SparseGPU_{name}", (torch.autograd.Function,), methods)
-    _EAGER[name] = lambda *it: function.apply(*it) if torch.is_grad_enabled() else forward(*it)
-
-
-def _like(grad: Tensor, shape: torch.Size) -> Tensor:
-    """Adds up the gradients of an operand that a batch shares."""
-    return grad if grad.shape == shape else grad.sum_to_size(shape)
-
-
-def _spmm(a: Descriptor, values: Tensor | None, b: Tensor, rows: int, transposed: bool) -> Tensor:
-    op = TRANSPOSED_SPMM if transposed else SPMM
-    if values is None or _is_fractional(values):
-        return run(op, a, values, b, None)
-    state = State(Pattern(a), False, Values.borrow(values, a.device, "values")).bind()
-    return integers.multiply(state, b, None, lambda a, b, _: run(op, a, None, b, None))
-
-
-def _fake_spmm(values: Tensor, b: Tensor, rows: int, _: bool) -> Tensor:
-    left, right = PYTORCH.dtype_of(values), PYTORCH.dtype_of(b)
-    dtype = widen(integers.common_type(left, right)) if is_integral(left) else right
-    batch = torch.broadcast_shapes(values.shape[:-1], b.shape[:-2])
-    shape = (rows,) if b.dim() == 1 else (*batch, rows, b.shape[-1])
-    return b.new_empty(shape, dtype=getattr(torch, dtype.name))
-
-
-def _spmm_backward(
-    a: _Pattern, ctx: Any, saved: tuple[Any, ...], needs: tuple[bool, ...], grad: Tensor
-) -> _Gradients:
-    (values, b), (_, transposed), (values_shape, b_shape) = saved, ctx.numbers, ctx.shapes
-    for_values = for_b = None
-    if needs[0]:
-        left, right = (b, grad) if transposed else (grad, b)
-        if b.dim() == 1:
-            left, right = left[:, None], right[:, None]
-        for_values = _like(_call("sddmm", a, left, right.mT, values_shape[-1]), values_shape)
-    if needs[1]:
-        depth = b_shape[0 if len(b_shape) == 1 else -2]
-        for_b = _like(_call("spmm", a, values, grad, depth, not transposed), b_shape)
-    return for_values, for_b
-
-
-def _fake_sampled(x: Tensor, y: Tensor, *numbers: Any) -> Tensor:
-    return x.new_empty(*torch.broadcast_shapes(x.shape[:-2], y.shape[:-2]), numbers[-1])
-
-
-def _sddmm_backward(
-    a: _Pattern, ctx: Any, saved: tuple[Any, ...], needs: tuple[bool, ...], grad: Tensor
-) -> _Gradients:
-    (x, y), (x_shape, y_shape) = saved, ctx.shapes
-    for_x = for_y = None
-    if needs[0]:
-        for_x = _like(_call("spmm", a, grad, y.mT, x_shape[-2], False), x_shape)
-    if needs[1]:
-        for_y = _like(_call("spmm", a, grad, x, y_shape[-1], True).mT, y_shape)
-    return for_x, for_y
-
-
-def _fake_attention(q: Tensor, k: Tensor, v: Tensor, *_: Any) -> Tensor:
-    batch = torch.broadcast_shapes(q.shape[:-2], k.shape[:-2], v.shape[:-2])
-    return q.new_empty(*batch, q.shape[-2], v.shape[-1])
-
-
-def _attention_backward(
-    a: _Pattern, ctx: Any, saved: tuple[Any, ...], needs: tuple[bool, ...], grad: Tensor
-) -> _Gradients:
-    (scale, nnz), dtype = ctx.numbers, grad.dtype
-    wide = torch.promote_types(dtype, torch.float32)
-    q, k, v, grad = (it.to(wide) for it in (*saved, grad))
-    rows, cols = q.shape[-2], k.shape[-2]
-    weights = _call("attention_weights", a, q, k, scale, nnz)
-    # A score's gradient is its weight, times the excess of that weight's over the row's mean. What
-    # a row's fail to cancel is multiplied by any offset that the keys share. So the mean comes from
-    # these very numbers, and is taken off twice: the second time removes the first's rounding.
-    excess, ones = _call("sddmm", a, grad, v.mT, nnz), grad.new_ones(cols, 1)
-    for _ in range(2):
-        means = _call("spmm", a, weights * excess, ones, rows, False)
-        excess = excess - _call("sddmm", a, means, ones.mT, nnz)
-    scores = excess * weights * scale
-    products = (
-        (q, scores, k, rows, False),
-        (k, scores, q, cols, True),
-        (v, weights, grad, cols, True),
-    )
-    return tuple(
-        _like(_call("spmm", a, *product), given.shape).to(dtype) if needed else None
-        for (given, *product), needed in zip(products, needs, strict=True)
-    )
-
-
-_define(
-    "spmm",
-    "Tensor values, Tensor b, SymInt rows, bool transposed",
-    _spmm,
-    _fake_spmm,
-    _spmm_backward,
-)
-_define(
-    "sddmm",
-    "Tensor x, Tensor y, SymInt nnz",
-    lambda a, x, y, nnz: run(SDDMM, a, x, y, None),
-    _fake_sampled,
-    _sddmm_backward,
-)
-_define(
-    "attention_weights",
-    "Tensor q, Tensor k, float scale, SymInt nnz",
-    lambda a, q, k, scale, nnz: run(ATTENTION_WEIGHTS, a, q, k, None, scale),
-    _fake_sampled,
-    None,
-)
-_define(
-    "attention",
-    "Tensor q, Tensor k, Tensor v, float scale, SymInt nnz",
-    lambda a, q, k, v, scale, nnz: attend_plain(a, q, k, v, scale),
-    _fake_attention,
-    _attention_backward,
-)
+def _cast(features: Tensor) -> Tensor:
+    """What autocast would give a matmul."""
+    if _is_cast(features) and features.dtype in _CASTABLE:
+        return features.to(torch.get_autocast_dtype(features.device.type))
+    return features
