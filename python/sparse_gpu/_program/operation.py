@@ -246,12 +246,20 @@ def _prepare(launcher: _native.Launcher, settings: Settings, call: _Call, librar
                 make = Library.allocator(library, dtype, device)
             return Parameter(role, name, None, type, None, make, shape, op.tie(name, shape))
         tie = op.tie(name, arrays[name].shape, arrays[name].strides)
-        return Parameter(role, name, value, type, library.plainness(dtype), tie=tie)
+        accepts = library.plainness(dtype)
+        if accepts and role == Role.MEMREF and Use.OUT not in use:
+            accepts = _require_memory(accepts, library)
+        return Parameter(role, name, value, type, accepts, tie=tie)
 
     planned = [*map(plan, call.named, call.named.values(), op.parameters.values())]
     kept = [at for at, use in enumerate(op.parameters.values()) if use & (Use.SPARSE | Use.KEPT)]
     place = device.context, program.native, library, ordinal_of(device)
     launcher.add(*place, planned, [*op.outs], kept, program)
+
+
+def _require_memory(is_plain: Callable[[Any], bool], library: Library) -> Callable[[Any], bool]:
+    """The runtime refuses a descriptor without an address, but a memref is taken on trust."""
+    return lambda it: is_plain(it) and not library.is_implicit(it)
 
 
 @functools.lru_cache(maxsize=256)
