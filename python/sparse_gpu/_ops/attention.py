@@ -66,7 +66,7 @@ def choose_scoring(
         raise InputError(f"unknown score {score!r}; use dot, gat or gatv2")
     if (weights is None) == (score == "gatv2"):
         raise InputError("the gatv2 score needs weights, and no other takes them")
-    if getattr(slope, "requires_grad", False):
+    if not isinstance(slope, (int, float)) and getattr(slope, "requires_grad", False):
         raise InputError("the negative slope has no gradient; pass a number")
     if not 0 <= dropout <= 1:
         raise InputError(f"the dropout must be from 0 to 1, not {dropout}")
@@ -83,10 +83,11 @@ def _attend_unrecorded(
     is_mixed = getattr(v, "dtype", None) != q.dtype
     if is_plain(scoring, bias) and not is_mixed:
         return attend(a, q, k, v, scoring.scale, out)
-    shape = scored.check_operands(a, library, *inputs, scoring)
+    shape = scored.check_operands(a, library, q, k, v, weights, bias, scoring)
     if out is None:
         out = library.empty(shape, library.dtype_of(v), a.device)
-    elif tuple(out.shape) != shape:
+    scored.require_library(library, out, "out")
+    if tuple(out.shape) != shape:
         raise InputError(f"out has the shape {tuple(out.shape)}, but the result has {shape}")
     if not scoring.dropout:
         seed = None
@@ -106,7 +107,7 @@ def wrap_seed(seed: Any) -> int:
     """The signed integer that has the seed's lowest 64 bits."""
     if not isinstance(seed, (int, np.integer)):
         raise InputError(f"the seed must be an integer or an array of one, not {seed!r}")
-    return (int(seed) + 2**63) % 2**64 - 2**63
+    return int(seed) if -(2**63) <= seed < 2**63 else (int(seed) + 2**63) % 2**64 - 2**63
 
 
 def attend(a: Descriptor, q: Any, k: Any, v: Any, scale: float, out: Any = None) -> Any:

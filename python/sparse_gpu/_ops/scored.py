@@ -31,6 +31,11 @@ class Scoring(NamedTuple):
     dropout: float
 
 
+def require_library(library: Library, array: Any, name: str) -> None:
+    if (other := library_of(array, name)) is not library:
+        raise InputError(f"q is a {library.name} array, but {name} is a {other.name} one")
+
+
 def check_operands(
     a: Descriptor, library: Library, q: Any, k: Any, v: Any, weights: Any, bias: Any, how: Scoring
 ) -> tuple[int, ...]:
@@ -40,7 +45,7 @@ def check_operands(
     rows, cols, nnz = a.extents
     batch: tuple[int, ...] = ()
     for name, array, wanted in (("q", q, rows), ("k", k, cols), ("v", v, cols)):
-        library_of(array, name)
+        require_library(library, array, name)
         if len(shape := array.shape) not in (2, 3):
             raise InputError(f"{name} must be a matrix or a batch, but its shape is {tuple(shape)}")
         if shape[-2] != wanted:
@@ -60,7 +65,7 @@ def check_operands(
         raise InputError(f"the gat score takes a q and a k of one column, not of {depth}")
     for name, array, length in (("weights", weights, depth), ("bias", bias, nnz)):
         if array is not None:
-            library_of(array, name)
+            require_library(library, array, name)
             if (shape := tuple(array.shape)) not in ((*batch, length), (length,), (1, length)):
                 raise InputError(f"{name} has the shape {shape}, but needs {(*batch, length)}")
     return *batch, rows, v.shape[-1]

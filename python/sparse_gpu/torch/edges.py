@@ -26,7 +26,7 @@ def read(edges: Tensor, shape: Any, device: Device | str) -> Matrix:
     """`asmatrix` of a dense tensor, or of PyG's EdgeIndex."""
     sizes: Any = None, None
     if type(edges) is not Tensor and hasattr(edges, "sparse_size"):
-        sizes, edges = edges.sparse_size()[::-1], edges.as_tensor()  # type: ignore[attr-defined]
+        sizes, edges = edges.sparse_size()[::-1], edges.as_tensor()
     if edges.dtype not in _INTEGERS or edges.dim() != 2 or edges.shape[0] != 2:
         raise InputError(
             "expected a sparse SciPy, PyTorch or CuPy matrix, or a list of edges as [2, E] "
@@ -122,7 +122,7 @@ def describe_shares(a: Descriptor, dtype: torch.dtype) -> Descriptor | None:
     Unlike a reduction it needs no plan, and its transpose is the gradient.
     """
     if (found := a.derived.get(key := ("shares", dtype))) is not None:
-        return found  # type: ignore[no-any-return]
+        return found
     # The share of a long row's entry would be too small for f16.
     if "edges" not in a.derived or (dtype == torch.float16 and a.nnz > 2**14):
         return None

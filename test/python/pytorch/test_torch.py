@@ -352,6 +352,10 @@ def test_the_operators_are_registered_properly(cpu, torch, ops):
     registered, pattern = torch.ops.sparse_gpu, (*a.source.exposed.pattern.tensors, False)
     torch.library.opcheck(registered.spmm, (*pattern, values, b, 13, False))
     torch.library.opcheck(registered.attention, (*pattern, x, b, b, 0.5, A.nnz))
+    q, k = (it.view(-1, 2, 4).transpose(0, 1).detach().requires_grad_() for it in (x, b))
+    scoring = None, values, None, "dot", 0.5, 0.0, 0.0
+    torch.library.opcheck(registered.scored_attention, (*pattern, q, k, k, *scoring))
+    torch.library.opcheck(registered.spmm_extremum, (*pattern, values, b, 13, "max", False))
 
 
 @pytest.mark.parametrize(
@@ -406,7 +410,9 @@ def test_deterministic_mode_reaches_every_product(cpu, torch, ops, deterministic
     deterministic()
     run()
     texts = [it.ir["input"] for it in {*programs}]
-    assert all(re.search(r"\{deterministic\b", text) for text in [*texts, plan.ir["input"]])
+    # The gradient of attention gives the same bits in any mode.
+    pattern = r"\{deterministic\b|scored_attention_grad"
+    assert all(re.search(pattern, text) for text in [*texts, plan.ir["input"]])
     products = "spmm %arg0,", "spmm %arg0<transpose>", "sddmm", "attention", "spgemm"
     for op in (*products, "packed_dot %arg0, %arg1", "packed_dot %arg0, %transpose"):
         assert any(op in text for text in texts), op
