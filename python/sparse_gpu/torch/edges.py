@@ -25,7 +25,7 @@ _DEVICES: dict[torch.device, Device] = {}
 def read(edges: Tensor, shape: Any, device: Device | str) -> Matrix:
     """`asmatrix` of a dense tensor, or of PyG's EdgeIndex."""
     sizes: Any = None, None
-    if type(edges) is not Tensor and hasattr(edges, "sparse_size"):
+    if hasattr(type(edges), "sparse_size"):  # torch.compile finds it only on the class.
         sizes, edges = edges.sparse_size()[::-1], edges.as_tensor()
     if edges.dtype not in _INTEGERS or edges.dim() != 2 or edges.shape[0] != 2:
         raise InputError(

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import weakref
 
 import numpy as np
 import pytest
@@ -73,13 +74,26 @@ def test_the_default_shape(pytorch):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_an_edge_index_brings_its_sizes(pytorch):
+def test_an_edge_index_brings_its_sizes(pytorch, torch):
     pyg, edges = pytest.importorskip("torch_geometric"), make_edges(pytorch)
     a = asmatrix(pyg.EdgeIndex(edges, sparse_size=(7, 9)))
     np.testing.assert_array_equal(a.download().toarray(), to_dense(edges))
     assert asmatrix(pyg.EdgeIndex(edges, sparse_size=(12, None))).shape == (7, 12)
     assert asmatrix(pyg.EdgeIndex(edges, sparse_size=(7, 9)), (10, 11)).shape == (10, 11)
     assert asmatrix(pyg.EdgeIndex(edges)).shape == (7, 7)
+    multiply = torch.compile(lambda it, x: asmatrix(it) @ x, backend="eager", fullgraph=True)
+    product = multiply(pyg.EdgeIndex(edges, sparse_size=(7, 9)), torch.eye(7, device=edges.device))
+    np.testing.assert_array_equal(pytorch.read(product), to_dense(edges))
+
+
+def test_a_graph_is_freed_with_its_last_use(pytorch, torch):
+    a, (x,) = asmatrix(make_edges(pytorch), SHAPE), make_numbers(pytorch, (7, 4))
+    out, copied = sparse_gpu.spmm(a, x, reduce="mean"), weakref.ref(a.now().root.derived["edges"])
+    del a
+    out.sum().backward()
+    assert copied() is not None
+    del out
+    assert copied() is None
 
 
 @pytest.mark.parametrize("end", [0, 1])
