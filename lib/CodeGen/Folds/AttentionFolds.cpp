@@ -251,10 +251,9 @@ static void describeRows(ScoredAttentionGradOp op, Value between,
     Vals query = t.load(t.hasRow, *in.q, t.row);
     Vals gradient = t.load(t.hasRow, *given, t.row);
     Entry first = t.getFirstEntry();
-    Val base =
-        scorer.multiply(t.load(first.exists, *in.v, first.column), gradient);
-    // An infinite one would spoil even what dropout leaves out.
-    base = select(equal(base - base, 0), base, 0);
+    Val base = scorer.drop(
+        first,
+        scorer.multiply(t.load(first.exists, *in.v, first.column), gradient));
 
     size_t held = query.size();
     SoftmaxState state(t, scorer, 2 * held + 1);

@@ -38,7 +38,8 @@ public:
     std::string key = llvm::formatv("{0} {1} {2} {3}", spec.input, spec.heads,
                                     spec.indexBytes, spec.scalars.size());
     for (const FoldArray &array : spec.arrays)
-      key += llvm::formatv(" {0}x{1}", array.extent, array.getElement());
+      key += llvm::formatv(" {0}x{1}@{2}", array.extent, array.getElement(),
+                           array.dims[2]);
     for (Region *formula : spec.formulas)
       key = formula->empty() ? key + " -" : hashBlock(formula->front(), key);
     return llvm::formatv("{0}_{1}_{2:x-}", spec.name, name,
@@ -74,9 +75,9 @@ public:
           }))
         shapes.push_back(shape);
     };
-    add(1, widest, 4);
-    add(1, widest, 2);
+    // The first was the fastest on an H200, for heads of 16 and 32 columns.
     add(2, widest, 2);
+    add(1, widest, 2);
     add(1, 1, 2);
     return shapes;
   }
@@ -143,10 +144,14 @@ private:
       widest = std::max(widest, Spread(spec, shape, array).countHeld());
     shape.stateBytes = static_cast<int32_t>(llvm::alignTo(state, 4)) * bytes;
     shape.sharedBytes = threads / warpSize * shape.lanes * shape.stateBytes;
+    constexpr size_t usualOps = 10;
+    int spare = spareRegisters;
+    for (Region *formula : spec.formulas)
+      if (llvm::range_size(formula->getOps()) > usualOps)
+        spare = 2 * spareRegisters;
     // A lane keeps about two of its row's vectors, and two of each entry's.
     auto countRegisters = [&] {
-      return spareRegisters +
-             (state + 2 * widest * (1 + shape.inFlight)) * bytes / 4;
+      return spare + (state + 2 * widest * (1 + shape.inFlight)) * bytes / 4;
     };
     constexpr int roomyRegisters = 128, registersPerMultiprocessor = 1 << 16;
     while (shape.inFlight > 1 && countRegisters() > roomyRegisters)

@@ -21,6 +21,9 @@ from sparse_gpu.bench.results import BYTES_PER_US, Case, Trial
 from sparse_gpu.bench.session import Session
 from sparse_gpu.bench.timing import wall_us
 
+# PyTorch 2.11 numbers this form's cells in the index type, and may then divide by zero.
+_OVERFLOWS = ("PyTorch CSR", 32, "multiply")
+
 
 @cache
 def _get_device() -> Device:
@@ -127,6 +130,8 @@ def algebra(session: Session, case: Case, pattern: Pattern) -> None:
                 if bits == 32:
                     ours = (asmatrix(it, device=_get_device()) for it in pair)
                     case.variants[f"on_{library}"] = measure(OURS[case.op], Operands(*ours, *rest))
+                if (kind, bits, case.op) == _OVERFLOWS and shape[0] * shape[1] >= 2**31:
+                    continue
                 for name, form in forms.items():
                     case.peers[f"{kind} i{bits}, {name}"] = measure(form, Operands(*pair, *rest))
     library = "cupy" if (case.peer[0] or "").startswith("CuPy") else "pytorch"

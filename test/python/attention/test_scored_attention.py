@@ -225,7 +225,7 @@ def test_formats_and_layouts(device, torch, storage):
         check_attention(torch, pattern, extras="b", chance=0.3, layout=layout)
 
 
-@pytest.mark.parametrize("kernel", ["rows_g32v1u2", "rows_g32v2u2", "rows_g32v1u2e1"])
+@pytest.mark.parametrize("kernel", ["rows_g32v1u2", "rows_g16v2u2", "rows_g32v1u2e1"])
 def test_every_variant(gpu, torch, kernel):
     gpu.take_notes()
     check_attention(torch, make_hubs(gpu), "gatv2", (8, 16, 16), extras="w", kernel=kernel)
