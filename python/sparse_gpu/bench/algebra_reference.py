@@ -30,9 +30,11 @@ class Expected(NamedTuple):
     scale: Tensor
 
     def measure(self, result: Entries | Tensor) -> float:
-        """The error. A sparse result may have any order, but must have just the right places."""
+        """The error. A sparse result may have any order, and stored zeros anywhere."""
         if isinstance(result, Entries):
             places, result = _merge(result)[:2]
+            kept = (result != 0) | torch.isin(places, self.places, assume_unique=True)
+            places, result = places[kept], result[kept]
             if not torch.equal(places, self.places):
                 return UNBOUNDED
         if self.exact.numel() == 0:
