@@ -41,7 +41,7 @@ public:
       key += llvm::formatv(" {0}x{1}@{2}", array.extent, array.getElement(),
                            array.dims[2]);
     for (Region *formula : spec.formulas)
-      key = formula->empty() ? key + " -" : hashBlock(formula->front(), key);
+      key += formula->empty() ? "-" : hashBlock(formula->front(), "");
     return llvm::formatv("{0}_{1}_{2:x-}", spec.name, name,
                          llvm::xxh3_64bits(key));
   }
@@ -54,6 +54,7 @@ protected:
   const FoldSpec &folding;
 };
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): a thread is a lane of its team.
 class RowsKernel final : public FamilyKernel<sgpu::FoldRows, FoldBase>, Team {
 public:
   RowsKernel(Location loc, StringRef symbol, const Spec &spec,

@@ -63,7 +63,8 @@ static void requireTwoFour(Device &device, const Strided &dense,
   if (first < groups)
     refuse("the input is not 2:4: the group at ",
            describeGroup(dense, dimension, first),
-           " has more than two non-zeros; prune it first");
+           " has more than two non-zeros; prune it first, as prune=true does "
+           "in a conversion");
 }
 
 SgpuStatus sgpuCompress(SgpuContext *context, int64_t dimension,
