@@ -71,7 +71,8 @@ def test_the_mean_of_a_long_row_fits_f16(pytorch, torch, ours):
     x = torch.full((1, 8), 100.0, dtype=torch.half, device=pytorch.place, requires_grad=True)
     out = ours.spmm(asmatrix(edges, (2, 1)), x, reduce="mean")
     out.backward(torch.full_like(out, 64))
-    assert out[:, 0].tolist() == [100, 0] and x.grad[0].tolist() == [64] * 8
+    assert out[:, 0].tolist() == [100, 0]
+    torch.testing.assert_close(x.grad, torch.full_like(x, 64))
 
 
 @pytest.mark.parametrize("reduce", REDUCTIONS[1:])
