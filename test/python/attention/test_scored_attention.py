@@ -121,8 +121,8 @@ def write_attention(matrix, form, types, number, dropout=False, kernel=None):
     return f"""!N = {number}
     func.func @main(%g: {matrix}, %scale: f64, %chance: f64, %seed: memref<1xi64>,
                     {", ".join(f"%{name}: {it}" for name, it in types.items())}) {{
-      {write("scored_attention", "q k v out".split())}
-      {write("scored_attention_grad", "q k v do dq dk dv".split(), gradients)}
+      {write("scored_attention", ["q", "k", "v", "out"])}
+      {write("scored_attention_grad", ["q", "k", "v", "do", "dq", "dk", "dv"], gradients)}
       return
     }}"""
 
@@ -265,7 +265,7 @@ def test_scores_of_minus_infinity(device, torch):
 
 
 def test_sizes_and_chances_that_are_wrong(device):
-    types = dict.fromkeys("q k v out do dq dk dv".split(), "memref<?x?x4xf32>")
+    types = dict.fromkeys(["q", "k", "v", "out", "do", "dq", "dk", "dv"], "memref<?x?x4xf32>")
     text = write_attention(sparse_type(CSR), FORMS["dot"], types, "f32", dropout=True)
     program, pattern = compiled(text, device, "auto"), Stored(CSR).upload(device).matrix
 
@@ -276,7 +276,7 @@ def test_sizes_and_chances_that_are_wrong(device):
     call()
     with pytest.raises(InputError, match="columns of the pattern is 24 but dimension 0 of V is 2"):
         call(v=(2, 2, 4))
-    with pytest.raises(InputError, match="dimension 1 of Q is 2 but dimension 1 of K's grad.* 3"):
+    with pytest.raises(InputError, match=r"dimension 1 of Q is 2 but dimension 1 of K's grad.* 3"):
         call(dk=(24, 3, 4))
     for chance in -0.1, 1.5, np.nan:
         with pytest.raises(InputError, match="dropout must be from 0 to 1"):
