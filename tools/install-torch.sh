@@ -1,5 +1,6 @@
 #!/bin/bash
-# Adds PyTorch to build/venv. It gets its own CUDA libraries only if the machine's do not serve.
+# Adds PyTorch and PyG to build/venv. PyTorch gets its own CUDA libraries only if the machine's do
+# not serve.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

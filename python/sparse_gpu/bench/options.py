@@ -5,7 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-OPS = ("spmm", "sddmm", "spmv", "spgemm", "dot", "attention", "layouts", "first-call", "tensors")
+OPS = (
+    *("spmm", "sddmm", "spmv", "spgemm", "dot", "attention"),
+    *("layouts", "first-call", "tensors", "gnn"),
+)
+# The models of `gnn`, its types, and the forms in which it runs a step.
+MODELS = ("gcn", "sage", "sage-max", "gat", "gatv2", "transformer")
+TYPES = ("f32", "bf16")
+FORMS = ("ours", "ours-compiled", "edges", "edges-compiled", "csr", "csr-i32", "csr-compiled")
 
 
 @dataclass(frozen=True)
@@ -18,6 +25,9 @@ class Options:
     backend: str
     json: Path | None
     plot: Path | None
+    models: Sequence[str]
+    types: Sequence[str]
+    forms: Sequence[str]
 
 
 def parse(argv: Sequence[str] | None) -> Options:
@@ -29,7 +39,7 @@ def parse(argv: Sequence[str] | None) -> Options:
     add = parser.add_argument
     add("ops", nargs="+", choices=OPS, metavar="OP", help=", ".join(OPS))
     add("--matrices", type=Path, metavar="DIR", help="add the patterns of DIR's SciPy .npz files")
-    add("--only", nargs="+", metavar="NAME", help="run only these matrices or shapes of dot")
+    add("--only", nargs="+", metavar="NAME", help="run only these matrices, graphs or shapes")
     add("--seed", type=_seed, default=0, metavar="N", help="of patterns and values (default: 0)")
     add("--quick", action="store_true", help="small generated matrices and fewer cases")
     add(
@@ -40,6 +50,9 @@ def parse(argv: Sequence[str] | None) -> Options:
     )
     add("--json", type=_output, metavar="FILE", help="write every measurement")
     add("--plot", type=_picture, metavar="FILE", help="draw the speed-ups (.png, .svg or .pdf)")
+    for name, known in {"models": MODELS, "types": TYPES, "forms": FORMS}.items():
+        text = f"of gnn, run only these: {', '.join(known)}"
+        add(f"--{name}", nargs="+", choices=known, default=known, metavar="NAME", help=text)
     arguments = parser.parse_args(argv)
     arguments.ops = list(dict.fromkeys(arguments.ops))
     return Options(**vars(arguments))

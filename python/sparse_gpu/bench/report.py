@@ -6,7 +6,7 @@ from statistics import geometric_mean
 
 from sparse_gpu.bench.results import Case, Results, Trial, ratio
 
-_VARIANTS = ("numeric", "deterministic", "on_cupy", "on_pytorch")
+_VARIANTS = ("numeric", "deterministic", "on_cupy", "on_pytorch", "compiled")
 
 
 def table(results: Results) -> str:
@@ -37,6 +37,8 @@ def _row(case: Case) -> dict[str, str]:
         },
         "workspace MB": _megabytes(case.workspace_bytes),
         "result MB": _megabytes(case.result_bytes),
+        "peak MB": _megabytes(case.tuned.peak_bytes),
+        "peer's MB": _megabytes(peer.peak_bytes),
         "error": _number(case.error, ".0e"),
         "analysis": _number(case.untuned.analysis_us, ".0f"),
         "peer's": _number(peer.analysis_us, ".0f"),
@@ -68,6 +70,8 @@ def _aligned(rows: list[dict[str, str]]) -> Iterator[str]:
 def _summaries(cases: list[Case]) -> Iterator[str]:
     yield from _summary("speed-up", cases, [it.speedup(it.tuned) for it in cases])
     yield from _summary("untuned speed-up", cases, [it.speedup(it.untuned) for it in cases])
+    compiled = [it.speedup(it.variants.get("compiled", Trial())) for it in cases]
+    yield from _summary("compiled speed-up", cases, compiled)
     widths = dict.fromkeys(it.n for it in cases)
     for n in widths if len(widths) > 1 else ():
         some = [it for it in cases if it.n == n]

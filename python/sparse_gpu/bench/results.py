@@ -20,6 +20,7 @@ class Trial:
     wrong: bool = False
     notes: list[str] = field(default_factory=list)
     gpu_us: float | None = None  # Where `us` is a wall time.
+    peak_bytes: int | None = None
 
     @property
     def valid_us(self) -> float | None:
@@ -111,6 +112,8 @@ class Case:
             **{f"{name}_us": trial.valid_us for name, trial in self.variants.items()},
             "workspace_bytes": self.workspace_bytes,
             "result_bytes": self.result_bytes,
+            "peak_bytes": self.tuned.peak_bytes,
+            "peer_peak_bytes": peer.peak_bytes,
             "floor_us": self.floor_us,
             "error": self.error,
             "analysis_us": self.untuned.analysis_us,

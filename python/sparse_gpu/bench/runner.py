@@ -15,7 +15,7 @@ from sparse_gpu.bench.dot import dot
 from sparse_gpu.bench.first_call import cold_start, new_arrays, new_matrix
 from sparse_gpu.bench.layouts import column_major, frozen, ragged, transposed
 from sparse_gpu.bench.operands import Pattern
-from sparse_gpu.bench.options import Options
+from sparse_gpu.bench.options import MODELS, Options
 from sparse_gpu.bench.products import sddmm, spmm, spmv
 from sparse_gpu.bench.results import Case, Results, describe
 from sparse_gpu.bench.session import Session
@@ -30,6 +30,13 @@ def _tensors(session: Session, case: Case, subject: Any) -> None:
     (tensors.mttkrp if case.op == "mttkrp" else tensors.algebra)(session, case, subject)
 
 
+def _gnn(session: Session, case: Case, _: object) -> None:
+    """Only these cases need PyG from the start."""
+    from sparse_gpu.bench.gnn import cases
+
+    cases.train(session.options, case)
+
+
 _OPS: dict[str, Callable[[Session, Case, Any], None]] = {
     it.__name__.replace("_", "-"): it
     for it in (
@@ -37,6 +44,7 @@ _OPS: dict[str, Callable[[Session, Case, Any], None]] = {
         *(column_major, transposed, frozen, ragged, new_matrix, new_arrays, cold_start),
     )
 } | dict.fromkeys((*ALGEBRA, "mttkrp"), _tensors)
+_OPS |= dict.fromkeys(MODELS, _gnn)
 
 
 def run(options: Options, subjects: list[Subject]) -> Results:

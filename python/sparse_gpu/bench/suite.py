@@ -11,7 +11,7 @@ import numpy as np
 from sparse_gpu import InputError
 from sparse_gpu.bench.generators import RECIPES
 from sparse_gpu.bench.operands import Pattern, Skewed, seeded
-from sparse_gpu.bench.options import Options
+from sparse_gpu.bench.options import MODELS, TYPES, Options
 from sparse_gpu.files import read_sparse
 
 
@@ -32,6 +32,7 @@ _COMMANDS = {
     "layouts": ("column-major", "transposed", "frozen", "ragged"),
     "first-call": ("new-matrix", "new-arrays", "cold-start"),
     "tensors": (*ALGEBRA, "mttkrp"),
+    "gnn": MODELS,
 }
 
 PRODUCTS = (
@@ -50,7 +51,14 @@ PRODUCTS = (
     *(Product(op, "f32", 128, quick=True) for op in _COMMANDS["first-call"]),
     *(Product(op, "f32", None, quick=True) for op in ALGEBRA),
     Product("mttkrp", "f32", 32, quick=True),
+    *(Product(model, dtype, None, quick=True) for model in MODELS for dtype in TYPES),
 )
+# By name, the models that `gnn` trains on a graph.
+GRAPHS = {
+    "medium": MODELS,
+    "large": ("gcn", "sage", "gat", "gatv2"),
+    **dict.fromkeys(("sampled-1024", "sampled-512", "molecules"), ("sage",)),
+}
 WEIGHT_SHAPES = ((4096, 4096), (14336, 4096), (4096, 14336), (8192, 8192))
 # By name, the shape of a tensor and the skew of each dimension.
 TENSORS = {
@@ -70,7 +78,7 @@ def select(options: Options) -> list[Subject]:
     """The subjects of a run, in order. Reads the files, so that a bad one is refused at once."""
     products = [p for p in PRODUCTS if p.command in options.ops and (p.quick or not options.quick)]
     dots = [p for p in products if p.op == "dot"]
-    general = [p for p in products if p.op not in ("dot", "cold-start", "mttkrp")]
+    general = [p for p in products if p.op not in ("dot", "cold-start", "mttkrp", *MODELS)]
     without_squaring = [p for p in general if p.op != "spgemm"]
 
     subjects: list[Subject] = []
@@ -91,6 +99,9 @@ def select(options: Options) -> list[Subject]:
         subjects.append(Subject(name, contractions, partial(lambda it, _: it, tensor)))
     cold = [p for p in products if p.op == "cold-start"]
     subjects.append(Subject("fresh-process", cold, lambda _: None))
+    steps = [p for p in products if p.op in options.models and p.dtype in options.types]
+    for name, models in GRAPHS.items():
+        subjects.append(Subject(name, [p for p in steps if p.op in models], lambda _: None))
 
     subjects = [subject for subject in subjects if subject.products]
     names = [subject.name for subject in subjects]

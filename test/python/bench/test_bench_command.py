@@ -76,7 +76,7 @@ def test_without_a_gpu_it_says_so_in_one_line():
     assert "needs a CUDA GPU and CuPy" in line
 
 
-@pytest.mark.parametrize("op", options.OPS)
+@pytest.mark.parametrize("op", [it for it in options.OPS if it != "gnn"])
 def test_quick_run(op, device, tmp_path, capsys):
     if device.kind != "cuda":
         pytest.skip("the benchmark needs a CUDA GPU")

@@ -1,0 +1,116 @@
+"""One training step in each form, and its time and memory."""
+
+import gc
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import cycle
+from statistics import median
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from sparse_gpu import pyg
+from sparse_gpu.bench.gnn.graphs import Batch, Data
+from sparse_gpu.bench.gnn.models import Network
+
+_ROUND_US = 30_000
+
+
+class Training:
+    """A model with its optimizer and its own copy of the edges, in one of `options.FORMS`."""
+
+    def __init__(self, model: Network, data: Data, form: str, dtype: str) -> None:
+        self._model, self._is_lowered = model, dtype == "bf16"
+        self._is_sparse = form.startswith("csr")
+        self._batches = [_store(it, form, self._is_lowered) for it in data.batches]
+        self._next = cycle(self._batches)
+        self._place = data.batches[0].x.device.type
+        # The parameters stay as they are, so that a warm step can be checked.
+        self._optimizer = torch.optim.Adam(model.parameters(), lr=0.0, fused=True)
+        self._run: Any = pyg.accelerate(model) if form.startswith("ours") else model
+        if form.endswith("compiled"):
+            torch.compiler.reset()
+            self._fill_caches()
+            self._run = torch.compile(model, dynamic=len(self._batches) > 1)
+
+    def differentiate(self, batch: Batch | None = None) -> list[Tensor]:
+        """The scores, and the gradients of the parameters. The default is the first batch."""
+        x, edges, labels, groups = batch or self._batches[0]
+        self._optimizer.zero_grad()
+        with torch.autocast(self._place, torch.bfloat16, enabled=self._is_lowered):
+            scores = self._run(x, edges, groups, len(labels))
+            loss = cross_entropy(scores, labels)
+        loss.backward()
+        return [scores.detach(), *(it.grad for it in self._model.parameters())]
+
+    def step(self) -> None:
+        batch = next(self._next)
+        if len(self._batches) > 1 and not self._is_sparse:
+            # Another tensor is another graph to whatever keeps one.
+            batch = batch._replace(edge_index=batch.edge_index.detach())
+        self.differentiate(batch)
+        self._optimizer.step()
+
+    def time_us(self, rounds: int) -> float:
+        """The median of a few rounds of steps, each with one wait, after two to warm up."""
+        unit = len(self._batches)
+        self._time_round(unit)
+        count = unit * max(1, round(_ROUND_US / (self._time_round(unit) * unit)))
+        return median(self._time_round(count) for _ in range(rounds))
+
+    def measure_peak_bytes(self) -> int | None:
+        """The most that is allocated at once in a step on each batch."""
+        if self._place != "cuda":
+            return None
+        torch.cuda.reset_peak_memory_stats()
+        self._time_round(len(self._batches))
+        return int(torch.cuda.max_memory_allocated())
+
+    def _time_round(self, count: int) -> float:
+        self._wait()
+        start = time.perf_counter()
+        for _ in range(count):
+            self.step()
+        self._wait()
+        return (time.perf_counter() - start) * 1e6 / count
+
+    def _wait(self) -> None:
+        if self._place == "cuda":
+            torch.cuda.synchronize()
+
+    def _fill_caches(self) -> None:
+        """A layer that fills its cache in a compiled graph is then compiled again."""
+        if getattr(self._model.layers[0], "cached", False):
+            x, edges, labels, groups = self._batches[0]
+            with torch.no_grad():
+                self._model(x, edges, groups, len(labels))
+
+
+def _store(batch: Batch, form: str, is_lowered: bool) -> Batch:
+    if not form.startswith("csr"):
+        return batch._replace(edge_index=batch.edge_index.clone())
+    # PyTorch's sparse product needs both operands in one type.
+    x = batch.x.bfloat16() if is_lowered else batch.x
+    (sources, targets), nodes = batch.edge_index, len(x)
+    offsets = torch.searchsorted(targets, torch.arange(nodes + 1, device=targets.device))
+    index = torch.int32 if form == "csr-i32" else torch.int64
+    arrays = offsets.to(index), sources.to(index, copy=True), x.new_ones(len(sources))
+    matrix = torch.sparse_csr_tensor(*arrays, (nodes, nodes), check_invariants=False)
+    return batch._replace(x=x, edge_index=matrix)
+
+
+@contextmanager
+def isolated() -> Iterator[None]:
+    """Silences PyG's advice, refuses a fallback to PyG, and frees what the work has left."""
+    with warnings.catch_warnings(action="ignore"):
+        warnings.simplefilter("error", pyg.FallbackWarning)
+        try:
+            yield
+        finally:
+            torch.compiler.reset()
+            gc.collect()
+            torch.cuda.empty_cache()

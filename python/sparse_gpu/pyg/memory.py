@@ -1,0 +1,63 @@
+"""Keeps what has been derived from a tensor, until that tensor changes or is dropped."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils.weak import WeakIdKeyDictionary
+
+
+class Entry:
+    """What is known of one tensor. `contents` is its memory or a copy, but never the tensor."""
+
+    def __init__(self, tensor: Tensor, plain: Tensor, compares: bool) -> None:
+        self.derived: dict[object, Any] = {}
+        self.stamp = None if compares else _stamp(tensor, plain)
+        with torch.inference_mode(False):
+            self.contents = plain.detach().clone() if compares else plain.detach()
+
+    def holds(self, tensor: Tensor, plain: Tensor, compares: bool) -> bool:
+        if self.stamp is not None:
+            return not compares and self.stamp == _stamp(tensor, plain)
+        kept = self.contents
+        if (kept.dtype, kept.device, kept.shape) != (plain.dtype, plain.device, plain.shape):
+            return False
+        return all(map(torch.equal, _list_arrays(kept), _list_arrays(plain)))
+
+
+class Memory:
+    def __init__(self) -> None:
+        self._entries = WeakIdKeyDictionary()
+
+    def recall(self, tensor: Tensor, *, compares: bool = False) -> Entry:
+        """A tensor's entry, which is a new one after a change.
+
+        PyTorch's count of writes shows a change. Where there is no such count, or with `compares`,
+        the elements are compared with a copy, which waits for the GPU.
+        """
+        plain = unwrap(tensor)
+        compares = compares or plain.is_inference() or tensor.is_inference()
+        entry: Entry | None = self._entries.get(tensor)
+        if entry is None or not entry.holds(tensor, plain, compares):
+            entry = self._entries[tensor] = Entry(tensor, plain, compares)
+        return entry
+
+
+def unwrap(tensor: Tensor) -> Tensor:
+    """The plain tensor within an EdgeIndex."""
+    return tensor if type(tensor) is Tensor else getattr(tensor, "_data", tensor)
+
+
+def _stamp(tensor: Tensor, plain: Tensor) -> tuple[object, ...]:
+    """An assignment to `data` is not counted, but it changes one of the others."""
+    places = [(it.data_ptr(), it.shape, it.stride()) for it in _list_arrays(plain)]
+    return tensor._version, plain._version, places
+
+
+def _list_arrays(tensor: Tensor) -> tuple[Tensor, ...]:
+    """Of a sparse matrix, only the indices count."""
+    if tensor.layout == torch.strided:
+        return (tensor,)
+    if tensor.layout == torch.sparse_csr:
+        return tensor.crow_indices(), tensor.col_indices()
+    return (tensor._indices(),)

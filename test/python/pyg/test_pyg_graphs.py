@@ -1,0 +1,163 @@
+"""A graph is converted once, a changed one is noticed, and a dropped one is freed."""
+
+import copy
+import gc
+import weakref
+
+import pytest
+import torch
+from helpers.graph_models import (
+    EDGES,
+    NODES,
+    WIDTH,
+    assert_close,
+    assert_same,
+    make_edges,
+    make_features,
+    randomize,
+)
+from torch_geometric import EdgeIndex, nn
+from torch_geometric.utils import coalesce, to_torch_csr_tensor
+
+from sparse_gpu import InputError, pyg
+from sparse_gpu.pyg import matrices
+
+MODELS = {
+    "GCN": lambda: nn.GCN(WIDTH, WIDTH, 3),
+    "cached GCN": lambda: nn.GCN(WIDTH, WIDTH, 3, cached=True),
+    "GraphSAGE": lambda: nn.GraphSAGE(WIDTH, WIDTH, 3),
+    "GAT": lambda: nn.GAT(WIDTH, WIDTH, 3, heads=2),
+}
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_one_conversion_serves_all_layers_and_steps(name, place, conversions):
+    model, x, edges = randomize(MODELS[name](), place), make_features(place), make_edges(place)
+    fast = assert_same(model, x, edges)
+    assert_same(model, x, edges, fast=fast)
+    assert conversions == [(NODES, NODES)]
+
+
+def test_constant_weights_are_normalised_once(place, monkeypatch):
+    calls, normalize = [], matrices.normalize
+    monkeypatch.setattr(matrices, "normalize", lambda *it: calls.append(1) or normalize(*it))
+    model, weights = randomize(MODELS["GCN"](), place), torch.rand(EDGES).to(place)
+    arguments = make_features(place), make_edges(place), weights
+    assert_same(model, *arguments, fast=assert_same(model, *arguments))
+    assert len(calls) == 1
+
+
+CHANGES = {
+    "copy_": lambda edges, new: edges.copy_(new),
+    "a view": lambda edges, new: edges[1, :30].copy_(new[1, :30]),
+    "data": lambda edges, new: setattr(edges, "data", new),
+    "fewer": lambda edges, new: edges.set_(new[:, :50].contiguous()),
+}
+
+
+@pytest.mark.parametrize("name", ["GCN", "GraphSAGE", "GAT"])
+@pytest.mark.parametrize("change", CHANGES)
+def test_changed_edges_are_noticed(name, change, place):
+    model, x, edges = randomize(MODELS[name](), place), make_features(place), make_edges(place)
+    fast = assert_same(model, x, edges)
+    CHANGES[change](edges, make_edges(place))
+    assert_same(model, x, edges, fast=fast)
+
+
+def test_a_write_within_an_edge_index_is_noticed(place):
+    model, x, plain = randomize(MODELS["GCN"](), place), make_features(place), make_edges(place)
+    edges = EdgeIndex(plain)
+    fast = assert_same(model, x, edges)
+    for written in plain, edges:
+        written.copy_(make_edges(place))
+        assert_same(model, x, edges, fast=fast)
+
+
+def test_changed_weights_and_counts_of_nodes_are_noticed(place):
+    model, edges = randomize(MODELS["GCN"](), place), make_edges(place)
+    x, weights = make_features(place), torch.rand(EDGES).to(place)
+    fast = assert_same(model, x, edges, weights)
+    assert_same(model, x, edges, weights.square_(), fast=fast)
+    assert_same(model, x, edges, weights + 1, fast=fast)
+    assert_same(model, make_features(place, NODES + 4), edges, weights, fast=fast)
+
+
+@pytest.mark.filterwarnings("ignore:Sparse .* (is in beta|implicitly disabled)")
+def test_a_changed_adjacency_is_noticed(place, conversions):
+    model, x = randomize(MODELS["GCN"](), place), make_features(place)
+    edges = coalesce(make_edges(place))
+    values = torch.rand(edges.shape[1]).to(place)
+    adjacency = to_torch_csr_tensor(edges, values, size=NODES, is_coalesced=True)
+    fast = assert_same(model, x, adjacency)
+    adjacency.values().data.add_(1)
+    assert_same(model, x, adjacency, fast=fast)
+    assert len(conversions) == 1
+    adjacency.col_indices().add_(1)
+    assert_same(model, x, adjacency, fast=fast)
+
+
+def test_a_cached_layer_keeps_its_first_graph_as_in_pyg(place):
+    model, x = randomize(MODELS["cached GCN"](), place), make_features(place)
+    fast = assert_same(model, x, make_edges(place))
+    assert_same(model, x, make_edges(place), fast=fast)
+    for it in model, fast:
+        torch.manual_seed(2)
+        it.reset_parameters()
+    assert_same(model, x, make_edges(place), fast=fast)
+
+
+@pytest.mark.parametrize("name", ["GCN", "GraphSAGE", "GAT"])
+def test_inference_mode(name, place, conversions):
+    model, x, edges = randomize(MODELS[name](), place), make_features(place), make_edges(place)
+    fast = pyg.accelerate(copy.deepcopy(model))
+    with torch.inference_mode():
+        assert_close([fast(x, edges)], [model(x, edges)])
+        uncounted = make_edges(place)
+        for _ in range(2):
+            assert_close([fast(x, uncounted)], [model(x, uncounted)])
+            uncounted.copy_(make_edges(place))
+    assert_same(model, x, edges, fast=fast)
+    assert len(conversions) == 3
+
+
+@pytest.mark.parametrize("name", ["GCN", "GraphSAGE", "GAT"])
+def test_nothing_outlives_the_graph(name, place, monkeypatch):
+    made, asmatrix = [], matrices.asmatrix
+
+    def watch(index, shape):
+        matrix = asmatrix(index, shape=shape)
+        made.extend(map(weakref.ref, (matrix.now().root, index.untyped_storage())))
+        return matrix
+
+    monkeypatch.setattr(matrices, "asmatrix", watch)
+    fast, x = pyg.accelerate(MODELS[name]().to(place)), make_features(place)
+    weights = torch.rand(EDGES).to(place)
+    fast(x, make_edges(place), weights).sum().backward()  # What compiles may leave cycles.
+    made.clear()
+    gc.disable()
+    try:
+        edges = make_edges(place)
+        fast(x, edges, weights).sum().backward()
+        made.append(weakref.ref(edges.untyped_storage()))
+        assert made[0]() is not None
+        del edges
+        assert [it() for it in made] == [None] * 3
+    finally:
+        gc.enable()
+
+
+def test_the_backward_pass_outlives_the_graph(place):
+    model, x, edges = randomize(MODELS["GAT"](), place), make_features(place), make_edges(place)
+    loss = pyg.accelerate(copy.deepcopy(model))(x, edges.clone()).square().sum()
+    gc.collect()
+    expected = torch.autograd.grad(model(x, edges).square().sum(), x)
+    assert_close(torch.autograd.grad(loss, x), expected)
+
+
+@pytest.mark.parametrize("name", ["GCN", "GAT"])
+@pytest.mark.parametrize(("row", "node", "role"), [(0, NODES, "source"), (1, -1, "target")])
+def test_a_node_out_of_range_names_the_layer(name, row, node, role, place):
+    fast, edges = pyg.accelerate(MODELS[name]().to(place)), make_edges(place)
+    edges[row, 9] = node
+    with pytest.raises(InputError, match=rf"^convs.0 \({name}Conv\): .* the {role} {node},"):
+        fast(make_features(place), edges)
