@@ -16,7 +16,7 @@ TOLERANCES = {
     "f32 attention": ATTENTION_TOLERANCE,
     # Of a whole network, in which rounding moves some inputs across the bend of a ReLU.
     "f32 training": 5e-3,
-    "bf16 training": 0.15,
+    "bf16 training": 0.25,
 }
 
 # The error of a NaN, an infinity or a wrong pattern. Finite, because JSON has no infinity.

@@ -71,7 +71,8 @@ def find_obstacle(layer: MessagePassing) -> str | None:
 
 def adopt(layer: MessagePassing, label: str) -> None:
     if not isinstance(layer, Accelerated):
-        layer.__class__ = _derive(type(layer))
+        original: Any = type(layer)
+        layer.__class__ = _derive(original)
     layer._sparse_gpu = _Record(label)
 
 

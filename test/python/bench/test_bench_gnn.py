@@ -49,7 +49,8 @@ def test_a_case(cases, pytorch, model, graph, dtype, monkeypatch):
     table = report.table(Results("Test", "abc", {}, [case]))
     assert case.speedup(case.tuned) and not case.counts_against_us, table
     assert case.error < accuracy.TOLERANCES[f"{dtype} training"]
-    assert case.peers["edges"].error < accuracy.TOLERANCES[f"{dtype} training"]
+    errors = [it.error for it in case.peers.values() if it.valid_us]
+    assert max(errors) < accuracy.TOLERANCES[f"{dtype} training"]
     assert bool(case.to_json()["peak_bytes"]) == (pytorch.place == "cuda")
 
 

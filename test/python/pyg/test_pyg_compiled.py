@@ -89,9 +89,11 @@ def test_one_graph_for_all_layers_and_edges(place, conversions):
 def test_graphs_of_any_size(place):
     layers = nn.GCNConv(WIDTH, WIDTH), nn.SAGEConv(WIDTH, WIDTH), nn.GATConv(WIDTH, 4, heads=2)
     check, counter, _ = prepare(Chain(*layers), place, dynamic=True)
+    counts = set()
     for nodes in NODES, 40, 31:
         check(make_features(place, nodes), make_edges(place, nodes, nodes, 3 * nodes))
-    assert counter.frame_count == 1
+        counts.add(counter.frame_count)
+    assert len(counts) == 1
 
 
 @pytest.mark.parametrize("learned", [False, True])

@@ -139,6 +139,22 @@ def test_hooks_on_the_layer_itself_run(place, inputs):
     assert_same(model, *inputs)
 
 
+def test_a_parametrization_after_accelerate(place, inputs):
+    model = randomize(nn.GCNConv(WIDTH, 4), place)
+    fast = pyg.accelerate(copy.deepcopy(model))
+    for it in model, fast:
+        torch.nn.utils.parametrize.register_parametrization(it, "bias", torch.nn.Tanh())
+    assert_same(model, *inputs, fast=fast)
+    assert_close([pyg.restore(fast)(*inputs)], [model(*inputs)])
+    torch.nn.utils.parametrize.remove_parametrizations(fast, "bias")
+    assert type(fast) is nn.GCNConv
+
+
+def test_a_new_layer_of_an_accelerated_class(place, inputs):
+    fast = type(pyg.accelerate(nn.GCNConv(2, 2)))(WIDTH, 4).to(place)
+    assert_same(pyg.restore(copy.deepcopy(fast)), *inputs, fast=fast)
+
+
 def test_checkpointing(place, inputs):
     model = randomize(Mixed(), place)
     fast, x = pyg.accelerate(copy.deepcopy(model)), inputs[0]

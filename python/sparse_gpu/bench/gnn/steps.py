@@ -26,7 +26,7 @@ class Training:
     def __init__(self, model: Network, data: Data, form: str, dtype: str) -> None:
         self._model, self._is_lowered = model, dtype == "bf16"
         self._is_sparse = form.startswith("csr")
-        self._batches = [_store(it, form, self._is_lowered) for it in data.batches]
+        self._batches = [self._store(it, form) for it in data.batches]
         self._next = cycle(self._batches)
         self._place = data.batches[0].x.device.type
         # The parameters stay as they are, so that a warm step can be checked.
@@ -37,14 +37,9 @@ class Training:
             self._fill_caches()
             self._run = torch.compile(model, dynamic=len(self._batches) > 1)
 
-    def differentiate(self, batch: Batch | None = None) -> list[Tensor]:
-        """The scores, and the gradients of the parameters. The default is the first batch."""
-        x, edges, labels, groups = batch or self._batches[0]
-        self._optimizer.zero_grad()
-        with torch.autocast(self._place, torch.bfloat16, enabled=self._is_lowered):
-            scores = self._run(x, edges, groups, len(labels))
-            loss = cross_entropy(scores, labels)
-        loss.backward()
+    def differentiate(self) -> list[Tensor]:
+        """The scores of the first batch, and the gradients of the parameters."""
+        scores = self._run_both_passes(self._batches[0])
         return [scores.detach(), *(it.grad for it in self._model.parameters())]
 
     def step(self) -> None:
@@ -52,7 +47,7 @@ class Training:
         if len(self._batches) > 1 and not self._is_sparse:
             # Another tensor is another graph to whatever keeps one.
             batch = batch._replace(edge_index=batch.edge_index.detach())
-        self.differentiate(batch)
+        self._run_both_passes(batch)
         self._optimizer.step()
 
     def time_us(self, rounds: int) -> float:
@@ -70,6 +65,15 @@ class Training:
         self._time_round(len(self._batches))
         return int(torch.cuda.max_memory_allocated())
 
+    def _run_both_passes(self, batch: Batch) -> Tensor:
+        x, edges, labels, groups = batch
+        self._optimizer.zero_grad()
+        with self._autocast():
+            scores = self._run(x, edges, groups, len(labels))
+            loss = cross_entropy(scores, labels)
+        loss.backward()
+        return scores
+
     def _time_round(self, count: int) -> float:
         self._wait()
         start = time.perf_counter()
@@ -77,6 +81,9 @@ class Training:
             self.step()
         self._wait()
         return (time.perf_counter() - start) * 1e6 / count
+
+    def _autocast(self) -> Any:
+        return torch.autocast(self._place, torch.bfloat16, enabled=self._is_lowered)
 
     def _wait(self) -> None:
         if self._place == "cuda":
@@ -86,21 +93,23 @@ class Training:
         """A layer that fills its cache in a compiled graph is then compiled again."""
         if getattr(self._model.layers[0], "cached", False):
             x, edges, labels, groups = self._batches[0]
-            with torch.no_grad():
+            with torch.no_grad(), self._autocast():
                 self._model(x, edges, groups, len(labels))
 
-
-def _store(batch: Batch, form: str, is_lowered: bool) -> Batch:
-    if not form.startswith("csr"):
-        return batch._replace(edge_index=batch.edge_index.clone())
-    # PyTorch's sparse product needs both operands in one type.
-    x = batch.x.bfloat16() if is_lowered else batch.x
-    (sources, targets), nodes = batch.edge_index, len(x)
-    offsets = torch.searchsorted(targets, torch.arange(nodes + 1, device=targets.device))
-    index = torch.int32 if form == "csr-i32" else torch.int64
-    arrays = offsets.to(index), sources.to(index, copy=True), x.new_ones(len(sources))
-    matrix = torch.sparse_csr_tensor(*arrays, (nodes, nodes), check_invariants=False)
-    return batch._replace(x=x, edge_index=matrix)
+    def _store(self, batch: Batch, form: str) -> Batch:
+        x, edges, nodes = batch.x, batch.edge_index, len(batch.x)
+        if not self._is_sparse:
+            return batch._replace(edge_index=edges.clone())
+        # PyTorch's sparse product needs both operands in one type.
+        x = x.bfloat16() if self._is_lowered else x
+        if getattr(self._model.layers[0], "add_self_loops", False):
+            # In a matrix, PyG adds its loops to those that are there.
+            edges = edges[:, edges[0] != edges[1]]
+        index = torch.int32 if form == "csr-i32" else torch.int64
+        offsets = torch.searchsorted(edges[1], torch.arange(nodes + 1, device=x.device))
+        arrays = offsets.to(index), edges[0].to(index, copy=True), x.new_ones(edges.shape[1])
+        matrix = torch.sparse_csr_tensor(*arrays, (nodes, nodes), check_invariants=False)
+        return batch._replace(x=x, edge_index=matrix)
 
 
 @contextmanager
