@@ -33,6 +33,7 @@ class Expected(NamedTuple):
         """The error. A sparse result may have any order, and stored zeros anywhere."""
         if isinstance(result, Entries):
             places, result = _merge(result)[:2]
+            assert places is not None
             kept = (result != 0) | torch.isin(places, self.places, assume_unique=True)
             places, result = places[kept], result[kept]
             if not torch.equal(places, self.places):
