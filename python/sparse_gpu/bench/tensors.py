@@ -21,9 +21,6 @@ from sparse_gpu.bench.results import BYTES_PER_US, Case, Trial
 from sparse_gpu.bench.session import Session
 from sparse_gpu.bench.timing import wall_us
 
-# PyTorch 2.11 numbers this form's cells in the index type, and may then divide by zero.
-_OVERFLOWS = ("PyTorch CSR", 32, "multiply")
-
 
 @cache
 def _get_device() -> Device:
@@ -112,6 +109,9 @@ def algebra(session: Session, case: Case, pattern: Pattern) -> None:
     """Ours runs on each library's CSR matrices, and counts with those of the best peer's."""
     with _in_pytorch(session, case):
         shape = pattern.shape
+        # PyTorch 2.11's entrywise product divides by the number of cells, cut to 32 bits.
+        if case.op == "multiply" and shape[0] * shape[1] % 2**32 == 0:
+            shape = shape[0], shape[1] + 1
         offsets, columns = map(torch.from_dlpack, (pattern.offsets, pattern.columns))
         a = Entries.of_csr(shape[1], offsets, columns, _random_values(pattern.nnz))
         b, factors = _move_half(a, shape[1]), _random_values(shape[0], 1)
@@ -130,8 +130,6 @@ def algebra(session: Session, case: Case, pattern: Pattern) -> None:
                 if bits == 32:
                     ours = (asmatrix(it, device=_get_device()) for it in pair)
                     case.variants[f"on_{library}"] = measure(OURS[case.op], Operands(*ours, *rest))
-                if (kind, bits, case.op) == _OVERFLOWS and shape[0] * shape[1] >= 2**31:
-                    continue
                 for name, form in forms.items():
                     case.peers[f"{kind} i{bits}, {name}"] = measure(form, Operands(*pair, *rest))
     library = "cupy" if (case.peer[0] or "").startswith("CuPy") else "pytorch"
