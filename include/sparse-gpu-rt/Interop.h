@@ -87,6 +87,7 @@ SGPU_API void sgpuSetKernelCompiler(void (*compile)(const char *image,
 /// a product that has no plan does not wait for it. If an index is bad, that
 /// product follows none, and gives NaN, or zeros for integers. The fault is
 /// then reported by the context's next wait, or by any later use of the matrix.
+/// One COO matrix is checked likewise, as a product groups its entries by row.
 SGPU_API SgpuStatus sgpuSpMatCheck(SgpuContext *context, SgpuSpMat *matrix,
                                    const void *outer, const void *inner,
                                    int32_t waits);

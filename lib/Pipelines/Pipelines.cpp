@@ -125,6 +125,7 @@ void sparse_gpu::buildSparseGPUPipeline(OpPassManager &pm,
 void sparse_gpu::buildPartialPipeline(OpPassManager &pm,
                                       const PartialPipelineOptions &options) {
   pm.addPass(createSparseGPUCheckPass());
+  pm.addPass(createConvertEntryMapsToLinalgPass());
   if (options.validate)
     pm.addPass(createSparseGPUValidatePass());
   pm.addPass(createSparseGPUSelectPass(

@@ -1,7 +1,7 @@
 // Stock passes finish a module in which ours have lowered only our ops.
 //
 // DEFINE: %{ours} = sparse-gpu-opt --convert-linalg-to-sparse-gpu --convert-sparse-tensors-to-loops=device=host \
-// DEFINE:   --sparse-gpu-fuse-epilogues --sparse-gpu-bufferize --expand-realloc --canonicalize \
+// DEFINE:   --sparse-gpu-fuse-epilogues --convert-entry-maps-to-linalg --sparse-gpu-bufferize --expand-realloc --canonicalize \
 // DEFINE:   --sparse-gpu-partial-pipeline='device=host memory=true'
 // DEFINE: %{theirs} = mlir-opt --convert-bufferization-to-memref --convert-linalg-to-loops --convert-vector-to-scf \
 // DEFINE:   --expand-strided-metadata --lower-affine --convert-scf-to-cf --convert-vector-to-llvm --gpu-to-llvm \

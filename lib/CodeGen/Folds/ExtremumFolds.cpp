@@ -11,7 +11,7 @@ using Entry = Team::Entry;
 static constexpr std::array<int, 3> byNode = {0, -1, 1}, byEntry = {0, -1, -1};
 
 /// Leaves between the passes each element of C, and a tie's share of its
-/// gradient.
+/// gradient. An element that is NaN gives that to all its terms, as in PyTorch.
 static void describeRows(const ExtremumPart &part, FoldSpec &spec) {
   spec.name = part.isMaximum ? "maximum_rows" : "minimum_rows";
   const FoldArray *values = spec.add(part.values, byEntry),
@@ -48,7 +48,9 @@ static void describeRows(const ExtremumPart &part, FoldSpec &spec) {
     });
     Vals gradient = t.load(holds, *given, t.row);
     for (auto [at, it] : llvm::enumerate(gradient))
-      it = it / (state[held + at] + select(equal(state[at], 0), one, zero));
+      it = select(
+          notEqual(state[at], state[at]), state[at],
+          it / (state[held + at] + select(equal(state[at], 0), one, zero)));
     t.store(holds, *extrema, t.row, read(ArrayRef(state).take_front(held)));
     t.store(holds, *shares, t.row, gradient);
   };
@@ -77,7 +79,8 @@ static void describeColumns(const ExtremumPart &part, FoldSpec &spec) {
         Val value = numbers[0][0], total = zero;
         for (auto [sum, element, best, share] :
              llvm::zip_equal(sums, own, numbers[1], numbers[2])) {
-          Val ties = equal(value * element, best);
+          Val ties = equal(value * element, best) |
+                     (entry.exists & notEqual(best, best));
           sum.set(select(ties, fma(value, share, sum), sum));
           total = select(ties, fma(element, share, total), total);
         }

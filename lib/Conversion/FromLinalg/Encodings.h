@@ -70,6 +70,12 @@ struct DescriptorBuilder {
 /// make that itself.
 void makeResultsSparse(Operation *root);
 
+/// Rewrites the maps whose body upstream cannot take. One into a dense tensor
+/// gets dense inputs, and one that plainly keeps zeros a `sparse_tensor.unary`.
+void spellOutZeroRules(Operation *root);
+/// Whether a map is one of those, and might not keep zeros.
+bool needsDenseResult(Operation *map);
+
 /// Puts the ops that build each tensor entry by entry into one declined op.
 void groupInsertions(Operation *root);
 

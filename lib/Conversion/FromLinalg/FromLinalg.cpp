@@ -171,6 +171,7 @@ static LogicalResult importAll(Operation *root, bool partial) {
   root->walk(branchOn);
   generalizeElementwise(root);
   makeResultsSparse(root);
+  spellOutZeroRules(root);
   groupInsertions(root);
   shareSparseTensors(root);
   DenseSet<Value> usersOwn;

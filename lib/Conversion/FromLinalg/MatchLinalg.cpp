@@ -139,7 +139,7 @@ public:
       if (std::optional<EpilogueForm> form = findSampledOperand())
         return matchEpilogue(*form);
     }
-    return decline("it is no map over the entries of csr, csc or coo matrices");
+    return decline("no op on descriptors computes this map");
   }
 
 private:

@@ -156,7 +156,8 @@ static void absorb(Conversion conversion) {
   Value zeroed = findZeroedOutput(dyn_cast<linalg::MatmulOp>(*op));
   bool isMap = sparse > 0 && op.getNumReductionLoops() == 0 && isEmpty(old) &&
                !op.payloadUsesValueFromOperand(output) &&
-               op.getMatchingIndexingMap(output).isPermutation();
+               op.getMatchingIndexingMap(output).isPermutation() &&
+               !needsDenseResult(op);
   if (!isMap && !(zeroed && sparse == 2))
     return;
 

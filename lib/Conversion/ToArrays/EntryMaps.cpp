@@ -52,11 +52,35 @@ public:
       return load(indices.getInner(), at).to(at.type());
     if (type.getFormat() == Format::COO)
       return load(indices.getOuter(), at).to(at.type());
-    Val own = narrow(at), runs = narrow(row ? size.getRows() : size.getCols());
-    auto endsAfter = [&](Val run) {
-      return load(indices.getOuter(), run + 1) > own;
-    };
-    return b.search(b.zero(own.type()), runs - 1, endsAfter).to(at.type());
+    Val last = getLastRun(), low = b.zero(last.type()), stretch = at / stride;
+    low = b.valueIf(isLarge, [&] { return load(landmarks, stretch); }, low);
+    Val high =
+        b.valueIf(isLarge, [&] { return load(landmarks, stretch + 1); }, last);
+    return findRun(at, low, high).to(at.type());
+  }
+
+  /// Comes before a step that needs a coordinate. If that is of a compressed
+  /// dimension and the matrix is large, this finds the run of some entries, so
+  /// that the others search only between two of those.
+  void prepareCoordinate(bool row) {
+    if (type.getFormat() != (row ? Format::CSR : Format::CSC))
+      return;
+    Val entries = b.wrap(size.getNnz());
+    isLarge = entries > manyEntries;
+    landmarks = b.create<memref::AllocOp>(
+        arrayOf(type.getIndexType()),
+        Value(select(isLarge, entries / stride + 2, 0)));
+    b.fillArrays(landmarks, [&](Val at) {
+      Val last = getLastRun(), place = at * stride;
+      return Vals{findRun(select(place < entries, place, entries),
+                          b.zero(last.type()), last)};
+    });
+  }
+
+  void release() {
+    if (landmarks)
+      b.create<memref::DeallocOp>(landmarks);
+    b.create<DestroySpMatOp>(matrix);
   }
 
   /// The value at a place, or else zero; and whether there is an entry.
@@ -94,11 +118,35 @@ public:
 private:
   Val narrow(Value index) { return b.wrap(index).to(type.getIndexType()); }
 
+  Val getLastRun() {
+    return narrow(type.getFormat() == Format::CSR ? size.getRows()
+                                                  : size.getCols()) -
+           1;
+  }
+
+  Val findRun(Val at, Val low, Val high) {
+    Val own = narrow(at);
+    return b.search(low, high, [&](Val run) {
+      return load(indices.getOuter(), run + 1) > own;
+    });
+  }
+
+  /// Up to so many entries, a second launch costs more than it saves.
+  static constexpr int64_t manyEntries = 1'500'000;
+  /// The entries from one landmark to the next.
+  static constexpr int64_t stride = 64;
+
+  Val isLarge;
+  Value landmarks;
   ArrayBuilder &b;
   SpMatType type;
   SpMatGetIndicesOp indices;
 };
 } // namespace
+
+static bool needsCoordinate(MapEntriesOp op, unsigned dim) {
+  return !op.getOthers().empty() || !op.getBody().getArgument(dim).use_empty();
+}
 
 /// Emits the op's body for the entry at a position. `mapping` gets its values.
 static void emitBody(ArrayBuilder &b, MapEntriesOp op,
@@ -106,11 +154,11 @@ static void emitBody(ArrayBuilder &b, MapEntriesOp op,
                      IRMapping &mapping) {
   Block &body = op.getBody().front();
   StoredMatrix &source = matrices.front();
-  Vals arguments(2);
-  for (unsigned dim : {0, 1})
-    if (matrices.size() > 1 || !body.getArgument(dim).use_empty())
+  // The value is on its way during the searches.
+  Vals arguments = {Val(), Val(), source.load(source.values, at)};
+  for (unsigned dim : {1, 0})
+    if (needsCoordinate(op, dim))
       arguments[dim] = source.getCoordinate(at, dim == 0);
-  arguments.push_back(source.load(source.values, at));
   for (StoredMatrix &other : matrices.drop_front())
     llvm::append_range(arguments, other.lookUp(arguments[0], arguments[1]));
   mapping.map(body.getArguments(), llvm::to_vector_of<Value>(arguments));
@@ -148,6 +196,9 @@ static void convert(MapEntriesOp op) {
     outputs.push_back(flags);
     yielded.push_back(yield.getKeep());
   }
+  for (unsigned dim : {0, 1})
+    if (needsCoordinate(op, dim))
+      source.prepareCoordinate(dim == 0);
   b.fillArrays(outputs, [&](Val at) {
     IRMapping mapping;
     emitBody(b, op, matrices, at, mapping);
@@ -167,7 +218,7 @@ static void convert(MapEntriesOp op) {
       b.create<DestroySpMatOp>(whole);
   }
   for (StoredMatrix &it : matrices)
-    b.create<DestroySpMatOp>(it.matrix);
+    it.release();
   IRRewriter(op).replaceOp(op, result);
 }
 

@@ -141,9 +141,9 @@ struct ToLoopsPass : impl::ConvertSparseTensorsToLoopsPassBase<ToLoopsPass> {
         message.contains("materialization") || message.ends_with("is left"))
       refusal.attachNote(error->loc)
           << "upstream has no rule for it. A sparse result must be zero where "
-             "the inputs are, and start "
-             "empty unless its entries are only scaled; convert the tensors to "
-             "dense ones otherwise";
+             "the inputs are, and start empty unless its entries are only "
+             "scaled. Give the op a dense or an empty output, or compute it in "
+             "a sparse_tensor.unary or binary";
     else
       refusal.attachNote(error->loc) << "upstream says: " << message;
     return refusal;

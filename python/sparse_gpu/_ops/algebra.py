@@ -12,6 +12,7 @@ from sparse_gpu._core import InputError, Matrix, State, tracing
 from sparse_gpu._core.array import check_place
 from sparse_gpu._core.computed import Computed
 from sparse_gpu._core.elements import DTYPES, is_integral
+from sparse_gpu._core.errors import naming
 from sparse_gpu._core.library import Library, find_library
 from sparse_gpu._core.own import OWN
 from sparse_gpu._core.sources import Result
@@ -207,6 +208,9 @@ def _broadcasts(shape: tuple[int, ...], to: tuple[int, ...]) -> bool:
 
 def _scale(a: Matrix, state: State, factor: Any, symbol: str) -> Any:
     library, is_number = state.library, _is_number(factor)
+    if isinstance(factor, list | tuple):
+        with naming("the factor", ValueError):
+            factor = np.asarray(factor)
     if not is_number:
         if find_library(factor) is None:
             return NotImplemented
@@ -216,6 +220,10 @@ def _scale(a: Matrix, state: State, factor: Any, symbol: str) -> Any:
     dtype = library.promote(state.values.dtype, factor)
     if symbol == "/" and is_integral(dtype):
         dtype = library.choose_quotient(dtype)
+    if isinstance(factor, int) and dtype.kind in "iu":
+        limits = np.iinfo(dtype)
+        if not limits.min <= factor <= limits.max:
+            raise InputError(f"{factor} does not fit in {dtype}; convert the matrix with astype")
     if isinstance(factor, np.generic):
         factor = factor.item()
     elif not is_number and not factor.shape:

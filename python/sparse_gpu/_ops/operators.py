@@ -72,4 +72,6 @@ Matrix.__neg__, Matrix.__truediv__ = algebra.negate, algebra.divide
 Matrix.multiply, Matrix.astype = algebra.multiply, algebra.astype
 Matrix.__getitem__, Matrix.select = selection.take, selection.select
 Matrix.sum, Matrix.diagonal, Matrix.toarray = sums.add_up, sums.diagonal, sums.toarray
+for _name in "eq", "ne", "lt", "le", "gt", "ge":
+    setattr(Matrix, f"__{_name}__", selection.refuse_comparison)
 Packed.__matmul__ = _packed_times

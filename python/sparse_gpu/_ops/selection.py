@@ -61,6 +61,7 @@ def _select(a: Matrix, condition: Any, number: Any) -> Matrix:
 def _compare(a: State, symbol: str, number: Any) -> State:
     if symbol not in _COMPARISONS:
         raise InputError(f"unknown comparison {symbol!r}; use one of {' '.join(_COMPARISONS)}")
+    given = number
     if getattr(number, "shape", None) == () and hasattr(number, "item"):
         number = number.item()
     if not isinstance(number, int | float | complex):
@@ -71,11 +72,24 @@ def _compare(a: State, symbol: str, number: Any) -> State:
     if dtype.kind != "c" and isinstance(number, complex):
         raise InputError(f"cannot compare {dtype} entries with {number}")
     options: dict[str, Any] = {"symbol": symbol, "number": number, "bound": steps.merge_repeats}
-    return evaluate(steps.compare, a.library, dtype, a, **options)  # type: ignore[no-any-return]
+    # NumPy's own numbers may widen the comparison. The entries keep their type.
+    widens = isinstance(given, np.generic | np.ndarray) and not is_integral(dtype)
+    wide = a.library.promote(dtype, given) if widens else dtype
+    kept: State = evaluate(steps.compare, a.library, wide, a, **options)
+    return kept if wide == dtype else evaluate(steps.cast, a.library, wide, kept, dtype=dtype)
+
+
+def refuse_comparison(a: Matrix, other: Any) -> Any:
+    """Matrices compare by identity, which would mislead beside a number or an array."""
+    if isinstance(other, int | float | complex | np.generic) or find_library(other):
+        raise InputError(
+            'a matrix has no entrywise comparison; write a.select("!=", 0) or the like'
+        )
+    return NotImplemented
 
 
 def _receive_vector(a: State, given: Any, what: str) -> tuple[Library, Any]:
-    if isinstance(given, list | range):
+    if isinstance(given, list | tuple | range):
         with naming(what, ValueError):
             given = np.asarray(given) if given else np.empty(0, np.int64)
     elif find_library(given) is None:

@@ -65,10 +65,11 @@ func.func @total(%a: tensor<8x8xf32, #csr>, %y: tensor<f32>) -> tensor<f32> {
 // -----
 
 #csr = #sparse_tensor.encoding<{map = (i, j) -> (i : dense, j : compressed)}>
-func.func @elementwise(%a: tensor<8x8xf32, #csr>, %y: tensor<8x8xf32>) -> tensor<8x8xf32> {
+!S = tensor<8x8xf32, #csr>
+func.func @elementwise(%a: !S, %y: !S) -> !S {
   // expected-error @+1 {{might not give zero where entries are missing; compute it in a sparse_tensor.unary}}
-  %r = linalg.exp ins(%a : tensor<8x8xf32, #csr>) outs(%y : tensor<8x8xf32>) -> tensor<8x8xf32>
-  return %r : tensor<8x8xf32>
+  %r = linalg.exp ins(%a : !S) outs(%y : !S) -> !S
+  return %r : !S
 }
 
 // -----

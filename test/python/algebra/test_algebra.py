@@ -132,6 +132,21 @@ def test_many_entries(library):
         check(CASES[name], library, a, b)
 
 
+@pytest.mark.parametrize("form", ["csr", "csc"])
+def test_enough_entries_for_landmarks(scipy_library, form):
+    """The runs are empty, short and long, and the entries are a multiple of 64."""
+    lengths = np.resize([0, 0, 1, 63, 0, 2, 5, 1209, 0, 0], 12_000)
+    offsets, factors = np.r_[0, lengths.cumsum()], np.arange(1, 12_001, dtype="f")[:, None]
+    columns = np.arange(offsets[-1]) - offsets[:-1].repeat(lengths)
+    a = scipy.sparse.csr_array((np.ones(len(columns), "f"), columns, offsets))
+    assert a.nnz > 1_500_000
+    ours = scipy_library.asmatrix(a)
+    ours, by = (ours, factors) if form == "csr" else (ours.T, factors.T)
+    scaled = ours * by
+    assert np.array_equal(scaled.data, factors.repeat(lengths))
+    assert np.array_equal((scaled * ours).data, factors.repeat(lengths))
+
+
 def test_every_diagonal(scipy_library):
     a = make_matrix(density=0.9)
     a.data[0] = np.inf
@@ -145,6 +160,21 @@ def test_comparisons(scipy_library, symbol):
     a = make_matrix(density=0.9)
     kept = eval(f"a.data {symbol} 3")
     assert np.array_equal(scipy_library.asmatrix(a).select(symbol, 3).data, a.data[kept])
+
+
+def test_numpy_numbers_widen_a_comparison(scipy_library):
+    a = scipy_library.asmatrix(scipy.sparse.csr_array(np.float32([[0.1, 0.05]])))
+    assert a.select(">", 0.1).nnz == 0
+    kept = a.select(">", np.float64(0.1))
+    assert kept.dtype == np.float32 and kept.data.tolist() == [np.float32(0.1)]
+
+
+def test_lists_are_factors_and_tuples_are_rows(scipy_library):
+    check(
+        lambda a, b, dense: (a * FACTORS[0].tolist())[(0, 3), :],
+        scipy_library,
+        *[make_matrix()] * 2,
+    )
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -351,6 +381,9 @@ def test_pickling_keeps_the_stored_order(pytorch, form):
         (lambda a: a.select("=", 1), "unknown comparison"),
         (lambda a: a.select(MASK), "a bool for each"),
         (lambda a: (a * 1j).select("<", 0), "complex numbers have no <"),
+        (lambda a: a != 0, "no entrywise comparison; write a.select"),
+        (lambda a: FACTORS < a, "no entrywise comparison"),  # noqa: SIM300
+        (lambda a: a.astype("i1") * 1000, "1000 does not fit in int8"),
         (lambda a: a.astype("U3"), "cannot have"),
         (lambda a: -a.astype(bool), "no negative"),
         (lambda a: a.astype(int) * 2**60, r"2\^53"),

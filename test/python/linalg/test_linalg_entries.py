@@ -55,6 +55,33 @@ def test_a_map_must_keep_zeros(device, op):
         sample(device, "!S", f"%r = {op} : !S")
 
 
+UNRULED = {
+    "relu": ("%0 = arith.constant 0.0 : f32 %new = arith.maximumf %x, %0 : f32", np.maximum(X, 0)),
+    "by a number": ("%new = arith.divf %x, %s : f32", X / 4),
+    "by a matrix": ("%new = arith.divf %x, %y : f32", X / 2.0**B),
+    "rounded": ("%q = arith.divf %x, %s : f32 %new = math.roundeven %q : f32", np.round(X / 4)),
+    "exp": ("%new = math.exp %x : f32", np.exp(X)),
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "way"),
+    [(n, way) for n in UNRULED for way in ("!S", "!D", "converted") if (n, way) != ("exp", "!S")],
+)
+def test_maps_that_upstream_has_no_rule_for(device, name, way):
+    (body, expected), out = UNRULED[name], "!S" if way == "!S" else "!D"
+    body = f"%c8 = arith.constant 8 : index %e = tensor.empty(%c8, %c8) : {out}" + generic(
+        "ij,ij->ij", ["%a: !S", "%b: !D"], f"%e: {out}", body, "%m"
+    )
+    result = "!D" if way == "!D" else "!S"
+    text = f"""{TYPES} func.func @main(%a: !S, %b: !D, %s: f32) -> {result} {{ {body}
+      %r = sparse_tensor.convert %m : {out} to {result} return %r : {result} }}"""
+    found = sparse_gpu.compile(text, device=device, fallback="error")(sparse(X), 2.0**B, 4.0)
+    np.testing.assert_allclose(found if way == "!D" else found.toarray(), expected, 1e-6)
+    if way != "!D" and name != "exp":
+        assert found.nnz == np.count_nonzero(X)
+
+
 def test_a_sampled_product_is_rounded_between_its_maps(device):
     narrow = f"%h = arith.truncf %s : !S to {HALF} %r = arith.mulf %h, %h : {HALF}"
     halves = SCORES.astype("f2")

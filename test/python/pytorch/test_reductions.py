@@ -47,6 +47,18 @@ def test_with_and_without_values(pytorch, torch, ours, edges, a, reduce, dtype):
     compare(torch, lambda x: ours.spmm(frozen, x, reduce=reduce), weighted, x)
 
 
+@pytest.mark.parametrize("reduce", ["max", "min"])
+def test_a_nan_reaches_the_gradients_of_its_row(pytorch, torch, ours, reduce):
+    edges = torch.tensor([[0, 1, 2, 3], [0, 0, 1, 1]], device=pytorch.place)
+    x = torch.tensor([[np.nan, 1], [1, 2], [3, 4], [4, 3]], device=pytorch.place).requires_grad_()
+    found = ours.spmm(asmatrix(edges, (2, 4), device=pytorch.device), x, reduce=reduce)
+    index = edges[1, :, None].expand(4, 2)
+    expected = x.new_zeros(2, 2).scatter_reduce(0, index, x, f"a{reduce}", include_self=False)
+    grads = [torch.autograd.grad(it.sum(), x)[0] for it in (found, expected)]
+    torch.testing.assert_close(*grads, equal_nan=True)
+    assert grads[0].isnan().sum() == 2
+
+
 @pytest.mark.parametrize("reduce", ["mean", "max"])
 @pytest.mark.parametrize("shapes", [((7,), (40,)), ((2, 7, 1), (40,)), ((7, 1), (2, 40))])
 def test_vectors_and_batches(pytorch, torch, ours, a, reduce, shapes):
