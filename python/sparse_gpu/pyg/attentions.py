@@ -134,6 +134,8 @@ def _require_attention(layer: Any, returns_weights: bool) -> None:
         raise Declined(f"its heads are wider than {WIDEST_HEAD}")
     if layer.training and layer.dropout >= 1:
         raise Declined("its dropout keeps nothing")
+    if layer._decomposed_layers > 1:
+        raise Declined("it has decomposed_layers, which changes its scores")
 
 
 def _find_graph(edges: Edges, loops: bool) -> Graph:

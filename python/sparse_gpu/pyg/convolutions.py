@@ -13,7 +13,7 @@ from sparse_gpu.pyg.conditions import Declined, find_reduction, require_features
 from sparse_gpu.pyg.dense import Map, lower, lowered_type, project, read_map
 from sparse_gpu.pyg.edges import Edges, read_features
 from sparse_gpu.pyg.matrices import GRAPHS, Layout, Scaling, recall_weights
-from sparse_gpu.pyg.memory import unwrap
+from sparse_gpu.pyg.memory import mark_private, unwrap
 from sparse_gpu.pyg.normalization import normalize
 from sparse_gpu.pyg.products import Graph, aggregate, find_graph
 
@@ -187,6 +187,9 @@ def _fill_cache(
         derived = recall_weights(GRAPHS.recall(edge_index), weights).derived
     if options not in derived:
         derived[options] = gcn_norm(edge_index, weights, *options)
+        for made in derived[options]:
+            if made is not None and made is not edge_index:
+                mark_private(made)
     layer._cached_edge_index = derived[options]
     return derived[options]
 

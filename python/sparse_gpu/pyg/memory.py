@@ -6,6 +6,14 @@ import torch
 from torch import Tensor
 from torch.utils.weak import WeakIdKeyDictionary
 
+_PRIVATE = WeakIdKeyDictionary()
+
+
+def mark_private(tensor: Tensor) -> None:
+    """For a tensor that only a layer holds, so that nothing writes to it uncounted."""
+    if not torch.compiler.is_dynamo_compiling():
+        _PRIVATE[tensor] = True
+
 
 class Entry:
     """What is known of one tensor. `contents` is its memory or a copy, but never the tensor."""
@@ -32,11 +40,11 @@ class Memory:
     def recall(self, tensor: Tensor, *, compares: bool = False) -> Entry:
         """A tensor's entry, which is a new one after a change.
 
-        PyTorch's count of writes shows a change. Where there is no such count, or with `compares`,
-        the elements are compared with a copy, which waits for the GPU.
+        PyTorch counts no write through `data`, NumPy or DLPack. So the elements are compared with
+        a copy, which waits for the GPU. Only for a private tensor does the count do.
         """
         plain = unwrap(tensor)
-        compares = compares or plain.is_inference() or tensor.is_inference()
+        compares = compares or tensor not in _PRIVATE or plain.is_inference()
         entry: Entry | None = self._entries.get(tensor)
         if entry is None or not entry.holds(tensor, plain, compares):
             entry = self._entries[tensor] = Entry(tensor, plain, compares)

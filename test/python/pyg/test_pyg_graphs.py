@@ -51,6 +51,7 @@ CHANGES = {
     "copy_": lambda edges, new: edges.copy_(new),
     "a view": lambda edges, new: edges[1, :30].copy_(new[1, :30]),
     "data": lambda edges, new: setattr(edges, "data", new),
+    "uncounted": lambda edges, new: edges.data.copy_(new),
     "fewer": lambda edges, new: edges.set_(new[:, :50].contiguous()),
 }
 
@@ -78,6 +79,8 @@ def test_changed_weights_and_counts_of_nodes_are_noticed(place):
     x, weights = make_features(place), torch.rand(EDGES).to(place)
     fast = assert_same(model, x, edges, weights)
     assert_same(model, x, edges, weights.square_(), fast=fast)
+    weights.data.clamp_(0, 0.3)
+    assert_same(model, x, edges, weights, fast=fast)
     assert_same(model, x, edges, weights + 1, fast=fast)
     assert_same(model, make_features(place, NODES + 4), edges, weights, fast=fast)
 

@@ -185,6 +185,7 @@ def assert_declined(layer, reason, *arguments, prepare=lambda it: None, **option
         (lambda: nn.GraphConv(WIDTH, 4, aggr="std"), "aggregation is not"),
         (lambda: nn.GCNConv(WIDTH, 4, aggr="mean"), "aggregation is not a sum"),
         (lambda: nn.GATConv(WIDTH, 4, aggr="max"), "aggregation is not a sum"),
+        (lambda: nn.TransformerConv(WIDTH, 2, decomposed_layers=2), "has decomposed_layers"),
         (lambda: nn.GATConv(WIDTH, 1025), "wider than 1024"),
         (lambda: nn.GCNConv(WIDTH, 4, flow="target_to_source", decomposed_layers=2), "plain"),
     ],

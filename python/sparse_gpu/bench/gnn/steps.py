@@ -51,10 +51,12 @@ class Training:
         self._optimizer.step()
 
     def time_us(self, rounds: int) -> float:
-        """The median of a few rounds of steps, each with one wait, after two to warm up."""
+        """The median of a few rounds of steps, each with one wait, after some to warm up."""
         unit = len(self._batches)
         self._time_round(unit)
         count = unit * max(1, round(_ROUND_US / (self._time_round(unit) * unit)))
+        # Plans, and the kernels that they compile, come only after several products.
+        self._time_round(4 * count)
         return median(self._time_round(count) for _ in range(rounds))
 
     def measure_peak_bytes(self) -> int | None:
