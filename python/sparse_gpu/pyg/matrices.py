@@ -37,10 +37,9 @@ def convert(
     layout: Layout,
     weights: Tensor | None = None,
     scaling: Scaling | None = None,
-    compares: bool = False,
 ) -> Descriptor:
     """The matrix has values only if there is a `scaling`."""
-    graph = GRAPHS.recall(index, compares=compares)
+    graph = GRAPHS.recall(index)
     pattern: Descriptor | None = graph.derived.get(layout)
     if pattern is None:
         with torch.inference_mode(False):
@@ -48,7 +47,7 @@ def convert(
     if scaling is None:
         return pattern
 
-    owner = recall_weights(graph, weights, compares)
+    owner = recall_weights(graph, weights)
     matrix: Descriptor | None = owner.derived.get((layout, scaling))
     if matrix is None:
         with torch.inference_mode(False):
@@ -58,14 +57,14 @@ def convert(
     return matrix
 
 
-def recall_weights(graph: Entry, weights: Tensor | None, compares: bool = False) -> Entry:
+def recall_weights(graph: Entry, weights: Tensor | None) -> Entry:
     """The entry for what depends on both, which lasts only as long as both do."""
     if weights is None:
         return graph
     if "weights" not in graph.derived:
         graph.derived["weights"] = Memory()
     memory: Memory = graph.derived["weights"]
-    return memory.recall(weights, compares=compares)
+    return memory.recall(weights)
 
 
 def _make_pattern(index: Tensor, layout: Layout) -> Descriptor:

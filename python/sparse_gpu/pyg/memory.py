@@ -18,16 +18,17 @@ def mark_private(tensor: Tensor) -> None:
 class Entry:
     """What is known of one tensor. `contents` is its memory or a copy, but never the tensor."""
 
-    def __init__(self, tensor: Tensor, plain: Tensor, compares: bool) -> None:
+    def __init__(self, tensor: Tensor) -> None:
         self.derived: dict[object, Any] = {}
-        self.stamp = None if compares else _stamp(tensor, plain)
+        plain, is_counted = unwrap(tensor), tensor in _PRIVATE and not tensor.is_inference()
+        self._version = tensor._version if is_counted else None
         with torch.inference_mode(False):
-            self.contents = plain.detach().clone() if compares else plain.detach()
+            self.contents = plain.detach() if is_counted else plain.detach().clone()
 
-    def holds(self, tensor: Tensor, plain: Tensor, compares: bool) -> bool:
-        if self.stamp is not None:
-            return not compares and self.stamp == _stamp(tensor, plain)
-        kept = self.contents
+    def holds(self, tensor: Tensor) -> bool:
+        if self._version is not None:
+            return bool(self._version == tensor._version)
+        kept, plain = self.contents, unwrap(tensor)
         if (kept.dtype, kept.device, kept.shape) != (plain.dtype, plain.device, plain.shape):
             return False
         return all(map(torch.equal, _list_arrays(kept), _list_arrays(plain)))
@@ -37,29 +38,21 @@ class Memory:
     def __init__(self) -> None:
         self._entries = WeakIdKeyDictionary()
 
-    def recall(self, tensor: Tensor, *, compares: bool = False) -> Entry:
+    def recall(self, tensor: Tensor) -> Entry:
         """A tensor's entry, which is a new one after a change.
 
         PyTorch counts no write through `data`, NumPy or DLPack. So the elements are compared with
         a copy, which waits for the GPU. Only for a private tensor does the count do.
         """
-        plain = unwrap(tensor)
-        compares = compares or tensor not in _PRIVATE or plain.is_inference()
         entry: Entry | None = self._entries.get(tensor)
-        if entry is None or not entry.holds(tensor, plain, compares):
-            entry = self._entries[tensor] = Entry(tensor, plain, compares)
+        if entry is None or not entry.holds(tensor):
+            entry = self._entries[tensor] = Entry(tensor)
         return entry
 
 
 def unwrap(tensor: Tensor) -> Tensor:
     """The plain tensor within an EdgeIndex."""
     return tensor if type(tensor) is Tensor else getattr(tensor, "_data", tensor)
-
-
-def _stamp(tensor: Tensor, plain: Tensor) -> tuple[object, ...]:
-    """An assignment to `data` is not counted, but it changes one of the others."""
-    places = [(it.data_ptr(), it.shape, it.stride()) for it in _list_arrays(plain)]
-    return tensor._version, plain._version, places
 
 
 def _list_arrays(tensor: Tensor) -> tuple[Tensor, ...]:

@@ -65,8 +65,7 @@ def attend(
 def _recall_edges(index: Tensor, weights: Tensor | None, *settings: Any) -> graphs.Indices:
     """The header finds the kept matrix, so the two arrays of indices hold nothing."""
     layout, scaling = Layout(*settings[:-3]), Scaling(*settings[-3:]) if settings[-3] else None
-    # A compiled graph reuses its buffers, and PyTorch does not count those writes.
-    descriptor = convert(index, layout, weights, scaling, compares=True)
+    descriptor = convert(index, layout, weights, scaling)
     return graphs.describe(descriptor, index.new_empty(1), index.new_empty(1))
 
 

@@ -6,7 +6,7 @@ import importlib
 import numpy as np
 import pytest
 import scipy.sparse
-from helpers.edges import SHAPE, attend, compare, make_edges, make_numbers
+from helpers.edges import SHAPE, attend, compare, make_numbers
 
 import sparse_gpu
 from sparse_gpu import InputError, asmatrix
@@ -17,16 +17,6 @@ HEADS = 3
 @pytest.fixture(scope="module")
 def attention(torch):
     return importlib.import_module("sparse_gpu.torch").attention
-
-
-@pytest.fixture(scope="module")
-def edges(pytorch):
-    return make_edges(pytorch)
-
-
-@pytest.fixture(scope="module")
-def a(pytorch, edges):
-    return asmatrix(edges, SHAPE, device=pytorch.device)
 
 
 def make_heads(pytorch, depth, width, dtype="float64", interleaved=True):

@@ -1,6 +1,5 @@
 """The ops of graph networks under autocast, torch.compile and the deterministic mode."""
 
-import importlib
 import io
 
 import pytest
@@ -15,11 +14,6 @@ pytestmark = pytest.mark.filterwarnings("ignore:`torch.jit.* is deprecated")
 @pytest.fixture(autouse=True)
 def _fresh_compiler(torch):
     torch.compiler.reset()
-
-
-@pytest.fixture(scope="module")
-def ours(torch):
-    return importlib.import_module("sparse_gpu.torch")
 
 
 def make_layers(ours):

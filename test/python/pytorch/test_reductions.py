@@ -1,32 +1,16 @@
 """`spmm` with a reduction or with mixed types, and `row_softmax`."""
 
 import functools
-import importlib
 
 import numpy as np
 import pytest
 import scipy.sparse
-from helpers.edges import SHAPE, aggregate, compare, make_edges, make_numbers, take_softmax
+from helpers.edges import aggregate, compare, make_numbers, take_softmax
 
 import sparse_gpu
 from sparse_gpu import InputError, asmatrix
 
 REDUCTIONS = "sum", "mean", "max", "min"
-
-
-@pytest.fixture(scope="module")
-def ours(torch):
-    return importlib.import_module("sparse_gpu.torch")
-
-
-@pytest.fixture(scope="module")
-def edges(pytorch):
-    return make_edges(pytorch)
-
-
-@pytest.fixture(scope="module")
-def a(pytorch, edges):
-    return asmatrix(edges, SHAPE, device=pytorch.device)
 
 
 @pytest.mark.parametrize("reduce", REDUCTIONS)
