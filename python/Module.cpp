@@ -54,7 +54,33 @@ Stages listStages(const Program &self) {
   return std::move(*stages);
 }
 
+/// A digest that may still be on its way.
+struct Digest {
+  uint64_t wait() {
+    if (uint64_t got = 0; !number) {
+      context.query(sgpuDigestAwait, raw.get(), &got);
+      number = got;
+    }
+    return *number;
+  }
+
+  Context context;
+  std::shared_ptr<SgpuDigest> raw;
+  std::optional<uint64_t> number;
+};
+
+Digest startDigest(const Context &self, uintptr_t data, int64_t bytes) {
+  Digest digest = {self, {}, {}};
+  self.call([&](SgpuContext *context) {
+    SgpuDigest *started = nullptr;
+    sgpuDigestStart(context, pointerTo(data), bytes, &started);
+    digest.raw = {started, sgpuDigestDestroy};
+  });
+  return digest;
+}
+
 void bindContext(nb::module_ &module) {
+  nb::class_<Digest>(module, "Digest").def("wait", &Digest::wait);
   auto property = [](auto get) {
     return [get](const Context &self) { return get(self.shared->raw); };
   };
@@ -81,6 +107,7 @@ void bindContext(nb::module_ &module) {
              });
              return toText(notes.c_str());
            })
+      .def("start_digest", startDigest)
       .def("allocate",
            [](const Context &self, int64_t bytes) {
              return self.own(sgpuFree, sgpuAlloc, bytes);

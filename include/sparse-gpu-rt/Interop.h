@@ -101,6 +101,18 @@ SGPU_API SgpuStatus sgpuSpMatWithValues(SgpuContext *context,
                                         int64_t count, int64_t batchStride,
                                         SgpuSpMat **result);
 
+/// 64 bits that are worked out from an array. Two of the same contents at the
+/// same address are equal. Others are unequal, but for a chance of 2^-64.
+typedef struct SgpuDigest SgpuDigest;
+
+/// Queues the pass over the array, which cannot be captured in a graph.
+SGPU_API SgpuStatus sgpuDigestStart(SgpuContext *context, const void *data,
+                                    int64_t bytes, SgpuDigest **result);
+/// Waits for that pass, but not for later work.
+SGPU_API SgpuStatus sgpuDigestAwait(SgpuContext *context, SgpuDigest *digest,
+                                    uint64_t *result);
+SGPU_API void sgpuDigestDestroy(SgpuDigest *digest);
+
 #ifdef __cplusplus
 }
 #endif

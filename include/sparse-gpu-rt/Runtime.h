@@ -21,6 +21,7 @@
 #include "sparse-gpu-rt/Conversions.h"
 #include "sparse-gpu-rt/Core.h"
 #include "sparse-gpu-rt/Descriptors.h"
+#include "sparse-gpu-rt/Edges.h"
 #include "sparse-gpu-rt/Entries.h"
 #include "sparse-gpu-rt/Gemm.h"
 #include "sparse-gpu-rt/Products.h"

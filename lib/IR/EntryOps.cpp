@@ -1,4 +1,4 @@
-//===- EntryOps.cpp - Mapping and choosing entries ------------------------===//
+//===- EntryOps.cpp - Mapping, choosing and adding entries ----------------===//
 
 #include "Verification.h"
 
@@ -58,8 +58,32 @@ LogicalResult NormalizeOp::verify() {
   return verifyNoBlocks(*this, getSource().getType());
 }
 
+LogicalResult GetLandmarksOp::verify() {
+  SpMatType type = getSpmat().getType();
+  if (type.getFormat() != Format::CSR && type.getFormat() != Format::CSC)
+    return emitOpError() << "takes csr or csc, not " << type;
+  auto expected = MemRefType::get({ShapedType::kDynamic}, type.getIndexType());
+  if (getWords().getType() != expected)
+    return emitOpError() << "gives " << expected << ", not "
+                         << getWords().getType();
+  return success();
+}
+
+LogicalResult SumRowsOp::verify() {
+  return report(*this, sgpu::checkRowSums(getOperandInfo(getSpmat(), getMode()),
+                                          getOperandInfo(getSums())));
+}
+
 LogicalResult EmptyLikeOp::verify() {
   return verifyRetyped(*this, getSource().getType(), getResult().getType());
+}
+
+LogicalResult RowSharesOp::verify() {
+  SpMatType type = getSource().getType();
+  return failure(failed(verifyNoBlocks(*this, type)) ||
+                 failed(verifyRetyped(*this, type, getResult().getType())) ||
+                 failed(report(*this, sgpu::checkShares(
+                                          getOperandInfo(getResult()).type))));
 }
 
 LogicalResult FilterOp::verify() {

@@ -159,3 +159,14 @@ LogicalResult ExtremumGradOp::verify() {
     return emitOpError() << "needs real floats in A, not " << element;
   return verifyShapes(*this);
 }
+
+LogicalResult AggregateOp::verify() {
+  MemRefType edges = getEdges().getType();
+  if (differ(edges.getDimSize(0), 2) || !edges.isStrided())
+    return emitOpError() << "needs two strided rows of edges, not " << edges;
+  if (getX() == getOut())
+    return emitOpError() << "writes its result over an input";
+  return report(*this, sgpu::checkAggregation(
+                           getOperandInfo(getX()), getOperandInfo(getOut()),
+                           getMean() ? edges.getDimSize(1) : 0));
+}

@@ -72,8 +72,8 @@ static SmallVector<Operation *> getUsersOfOwnedArrays(Value descriptor) {
   Operation *creator = descriptor.getDefiningOp();
   if (!isa_and_present<AddOp, CloneOp, ConvertOp, ConvertValuesOp, EmptyLikeOp,
                        FilterOp, FromDenseOp, GatherRowsOp, MapEntriesOp,
-                       SortOp, SpGEMMOp, SpGEMMSymbolicOp, TransposeOp>(
-          creator) ||
+                       RowSharesOp, SortOp, SpGEMMOp, SpGEMMSymbolicOp,
+                       TransposeOp>(creator) ||
       !staysInSight(descriptor))
     return {};
   // A clone may keep the indices alive, but never the values.

@@ -130,3 +130,69 @@ func.func @f(%a: !A, %m: memref<3xi32>) {
   %c = sparse_gpu.gather_rows %a[%m] : !A, memref<3xi32> -> !A
   return
 }
+
+// -----
+
+!A = !sparse_gpu.sp_mat<4x8xf32, csr, i32>
+!V = !sparse_gpu.dn_vec<4xf32>
+func.func @f(%a: !A, %y: !V) {
+  // expected-error @+1 {{A transposed has 8 rows but y has 4}}
+  sparse_gpu.sum_rows %a<transpose>, %y : !A, !V
+  return
+}
+
+// -----
+
+!A = !sparse_gpu.sp_mat<4x8xf32, csr, i32>
+!V = !sparse_gpu.dn_vec<4xf64>
+func.func @f(%a: !A, %y: !V) {
+  // expected-error @+1 {{A has f32 elements but y has f64}}
+  sparse_gpu.sum_rows %a, %y : !A, !V
+  return
+}
+
+// -----
+
+!A = !sparse_gpu.sp_mat<4x8xi8, csr, i32>
+!V = !sparse_gpu.dn_vec<4xi8>
+func.func @f(%a: !A, %y: !V) {
+  // expected-error @+1 {{cannot add up i8 elements}}
+  sparse_gpu.sum_rows %a, %y : !A, !V
+  return
+}
+
+// -----
+
+!A = !sparse_gpu.sp_mat<4x8xi32, csr, i32>
+func.func @f(%a: !A) {
+  // expected-error @+1 {{the shares must be f16, bf16, f32 or f64, not i32}}
+  %s = sparse_gpu.row_shares %a : !A -> !A
+  return
+}
+
+// -----
+
+!A = !sparse_gpu.sp_mat<4x8xf32, bsr<2x2>, i32>
+func.func @f(%a: !A) {
+  // expected-error @+1 {{takes csr, csc or coo, not}}
+  %s = sparse_gpu.row_shares %a : !A -> !A
+  return
+}
+
+// -----
+
+!A = !sparse_gpu.sp_mat<4x8xf32, coo, i32>
+func.func @f(%a: !A) {
+  // expected-error @+1 {{takes csr or csc, not}}
+  %w, %r = sparse_gpu.get_landmarks %a : !A -> memref<?xi32>
+  return
+}
+
+// -----
+
+!A = !sparse_gpu.sp_mat<4x8xf32, csr, i32>
+func.func @f(%a: !A) {
+  // expected-error @+1 {{gives 'memref<?xi32>', not 'memref<?xi64>'}}
+  %w, %r = sparse_gpu.get_landmarks %a : !A -> memref<?xi64>
+  return
+}

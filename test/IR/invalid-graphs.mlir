@@ -162,3 +162,53 @@ func.func @f(%a: !A, %b: !B, %dc: !C, %db: !B) {
   sparse_gpu.extremum_grad %a, %b, %dc, %db {reduce = #sparse_gpu.reduce<max>} : !A, !B, !C, !B
   return
 }
+
+// -----
+
+!X = !sparse_gpu.dn_mat<?x8xf32>
+!O = !sparse_gpu.dn_mat<?x8xf32>
+func.func @f(%edges: memref<9x2xi64>, %x: !X, %out: !O) {
+  // expected-error @+1 {{needs two strided rows of edges}}
+  sparse_gpu.aggregate %edges, %x, %out : memref<9x2xi64>, !X, !O
+  return
+}
+
+// -----
+
+!X = !sparse_gpu.dn_mat<?x8xf32>
+!O = !sparse_gpu.dn_mat<?x8xf32>
+func.func @f(%edges: memref<2x?xi64>, %x: !X, %out: !O) {
+  // expected-error @+1 {{writes its result over an input}}
+  sparse_gpu.aggregate %edges, %x, %x : memref<2x?xi64>, !X, !O
+  return
+}
+
+// -----
+
+!X = !sparse_gpu.dn_mat<?x8xf32>
+!O = !sparse_gpu.dn_mat<?x4xf32>
+func.func @f(%edges: memref<2x?xi64>, %x: !X, %out: !O) {
+  // expected-error @+1 {{X has 8 columns but the result has 4}}
+  sparse_gpu.aggregate %edges, %x, %out : memref<2x?xi64>, !X, !O
+  return
+}
+
+// -----
+
+!X = !sparse_gpu.dn_mat<?x8xi32>
+!O = !sparse_gpu.dn_mat<?x8xi32>
+func.func @f(%edges: memref<2x?xi64>, %x: !X, %out: !O) {
+  // expected-error @+1 {{X must have real floats, not i32}}
+  sparse_gpu.aggregate %edges, %x, %out : memref<2x?xi64>, !X, !O
+  return
+}
+
+// -----
+
+!X = !sparse_gpu.dn_mat<?x8xf16>
+!O = !sparse_gpu.dn_mat<?x8xf16>
+func.func @f(%edges: memref<2x20000xi64>, %x: !X, %out: !O) {
+  // expected-error @+1 {{a mean in f16 takes at most 2^14 edges, not 20000}}
+  sparse_gpu.aggregate %edges, %x, %out {mean} : memref<2x20000xi64>, !X, !O
+  return
+}

@@ -30,3 +30,14 @@ func.func @parts(%a: !A, %flags: memref<?xi8>, %rows: memref<?xindex>) -> !H {
   %e = sparse_gpu.empty_like %g : !A -> !H
   return %e : !H
 }
+
+// CHECK-LABEL: @rows
+// CHECK: %[[S:.*]] = sparse_gpu.row_shares %arg0 :
+// CHECK: sparse_gpu.sum_rows %[[S]]<transpose>, %arg1 :
+// CHECK: sparse_gpu.get_landmarks %arg0 : {{.*}} -> memref<?xi32>
+func.func @rows(%a: !A, %y: !sparse_gpu.dn_vec<8xf16>) {
+  %s = sparse_gpu.row_shares %a : !A -> !H
+  sparse_gpu.sum_rows %s<transpose>, %y : !H, !sparse_gpu.dn_vec<8xf16>
+  %words, %runs = sparse_gpu.get_landmarks %a : !A -> memref<?xi32>
+  return
+}

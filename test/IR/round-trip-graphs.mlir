@@ -37,3 +37,11 @@ func.func @extremum(%a: !G, %b: !B, %db: !B, %da: memref<?xf32>, %heads: index, 
   sparse_gpu.fold_rows %a<transpose>, %heads, %aligned(%word, %word) : !G
   return
 }
+
+// CHECK-LABEL: @aggregate
+// CHECK: sparse_gpu.aggregate %arg0, %arg1, %arg2 {mean, reversed, transposed} : memref<2x?xi32>,
+!D = !sparse_gpu.dn_mat<?x8xbf16>
+func.func @aggregate(%edges: memref<2x?xi32>, %x: !D, %out: !D) {
+  sparse_gpu.aggregate %edges, %x, %out {mean, reversed, transposed} : memref<2x?xi32>, !D, !D
+  return
+}

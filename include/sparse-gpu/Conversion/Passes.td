@@ -79,6 +79,7 @@ def ConvertEntryMapsToLinalgPass : Pass<"convert-entry-maps-to-linalg"> {
   }];
   let dependentDialects = ["::mlir::complex::ComplexDialect",
                            "::mlir::linalg::LinalgDialect",
+                           "::mlir::math::MathDialect",
                            "::mlir::memref::MemRefDialect",
                            "::mlir::scf::SCFDialect",
                            "::mlir::sparse_gpu::SparseGPUDialect"];

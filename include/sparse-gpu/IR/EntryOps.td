@@ -1,4 +1,4 @@
-//===- EntryOps.td - Mapping and choosing entries ----------*- tablegen -*-===//
+//===- EntryOps.td - Mapping, choosing and adding entries --*- tablegen -*-===//
 
 #ifndef SPARSE_GPU_IR_ENTRYOPS_TD
 #define SPARSE_GPU_IR_ENTRYOPS_TD
@@ -77,10 +77,72 @@ def SparseGPU_NormalizeOp : SparseGPU_AsyncOp<"normalize",
   let hasVerifier = 1;
 }
 
+def SparseGPU_GetLandmarksOp : SparseGPU_AsyncOp<"get_landmarks",
+    (ins Arg<SparseGPU_SpMat, "", [MemRead]>:$spmat),
+    (outs MemRefRankOf<[AnyType], [1]>:$words, MemRefRankOf<[AnyType], [1]>:$runs),
+    "$spmat attr-dict `:` qualified(type($spmat)) `->` type($words)",
+    [AllTypesMatch<["words", "runs"]>]> {
+  let summary = "Gives views from which a kernel finds an entry's row with no search";
+  let description = [{
+    Each 32 entries have two numbers in `words`: a start, and a bit for each entry
+    that ends its row. The row of an entry is `runs[start + n]`, where n of the bits
+    below its own are set. In `csc` these are the columns.
+
+    The pattern makes them on first use, and keeps them. They take an index for
+    each 16 entries, and one for each row.
+
+    - The matrix is `csr` or `csc`, and no batch. Its indices are zero-based and
+      contiguous.
+    - The views are `memref<?x...>` of the index type, and are only to be read.
+  }];
+  let hasVerifier = 1;
+}
+
+def SparseGPU_SumRowsOp : SparseGPU_AsyncOp<"sum_rows",
+    (ins Arg<SparseGPU_SpMat, "", [MemRead]>:$spmat,
+         Arg<SparseGPU_DnVec, "", [MemWrite]>:$sums, SparseGPU_OptionalMode:$mode),
+    (outs), WithMode<"spmat", "mode">.format # [{
+      `,` $sums attr-dict `:` qualified(type($spmat)) `,` qualified(type($sums))
+    }], [ReadsAndWritesMemory]> {
+  let summary = "Adds up each row of a sparse matrix";
+  let description = [{
+    `y[i] = sum(op(A)[i, j])`, so `<transpose>` adds up the columns. It reads no
+    column index, needs no plan, and gives the same bits each time.
+
+    - A has any format, and is no batch. Its elements are not `i8`.
+    - y has A's element type, and an element for each row of `op(A)`.
+
+    ```mlir
+    !A = !sparse_gpu.sp_mat<?x?xf32, csr, i32>
+    !V = !sparse_gpu.dn_vec<?xf32>
+    func.func @degrees(%a: !A, %in: !V, %out: !V) {
+      sparse_gpu.sum_rows %a, %in : !A, !V
+      sparse_gpu.sum_rows %a<transpose>, %out : !A, !V
+      return
+    }
+    ```
+  }];
+  let hasVerifier = 1;
+}
+
 def SparseGPU_EmptyLikeOp : SparseGPU_UnaryOp<"empty_like"> {
   let summary = "A `clone` whose values have yet to be written";
   let description = [{
     - The result differs from the operand in its element type at most.
+  }];
+}
+
+def SparseGPU_RowSharesOp : SparseGPU_UnaryOp<"row_shares"> {
+  let summary = "The matrix whose product is the mean of each row's terms";
+  let description = [{
+    Each entry is 1 over the number of entries in its row, in which a repeated one
+    counts each time. The result is frozen, and shares the indices and plans of the
+    operand. Unlike `reduce = mean`, its product needs no plan, and its transpose
+    gives the gradient.
+
+    - The matrix is `csr`, `csc` or `coo`, and no batch.
+    - The result differs from the operand in its element type at most, which is
+      `f16`, `bf16`, `f32` or `f64`.
   }];
 }
 

@@ -1,4 +1,4 @@
-//===- GraphOps.td - Scored attention, and gradients -------*- tablegen -*-===//
+//===- GraphOps.td - The products of graph networks --------*- tablegen -*-===//
 
 #ifndef SPARSE_GPU_IR_GRAPHOPS_TD
 #define SPARSE_GPU_IR_GRAPHOPS_TD
@@ -140,6 +140,41 @@ def SparseGPU_ExtremumGradOp : SparseGPU_AsyncOp<"extremum_grad",
     !X = memref<?x64xf32>
     func.func @back(%a: !A, %b: !X, %dc: !X, %db: !X) {
       sparse_gpu.extremum_grad %a, %b, %dc, %db {reduce = #sparse_gpu.reduce<max>} : !A, !X, !X, !X
+      return
+    }
+    ```
+  }];
+  let hasVerifier = 1;
+}
+
+def SparseGPU_AggregateOp : SparseGPU_AsyncOp<"aggregate",
+    (ins Arg<MemRefRankOf<[I32, I64], [2]>, "", [MemRead]>:$edges,
+         Arg<SparseGPU_DnMat, "", [MemRead]>:$x, Arg<SparseGPU_DnMat, "", [MemWrite]>:$out,
+         UnitAttr:$mean, UnitAttr:$reversed, UnitAttr:$transposed), (outs),
+    "$edges `,` $x `,` $out attr-dict `:` type($edges) `,` qualified(type($x)) `,` qualified(type($out))",
+    [ReadsAndWritesMemory]> {
+  let summary = "Adds up each node's neighbours, straight from a list of edges";
+  let description = [{
+    `out[t] = sum(X[s])`, over the edges from s to t. With `mean` it is divided by
+    their number, and is 0 if there are none. `transposed` applies the transpose of
+    that linear map, which is its gradient.
+
+    It is for a graph that is used only a few times. Each call groups the edges
+    anew, in one launch, and keeps nothing. On a GPU the order of the additions varies.
+    There a node that does not exist makes the result NaN, and fails a later
+    `aggregate` or the next wait.
+
+    - `edges` is 2×E, with any strides. Its first row has the sources, or with
+      `reversed` the targets.
+    - X and the result have the same real floats, and as many columns: at most 2^20.
+      Neither is a batch. There are fewer than 2^31 edges and nodes.
+    - A `mean` rounds each edge's share to the element type. So in `f16` it takes
+      at most 2^14 edges.
+
+    ```mlir
+    !X = !sparse_gpu.dn_mat<?x64xf32>
+    func.func @neighbours(%edges: memref<2x?xi64>, %x: !X, %out: !X) {
+      sparse_gpu.aggregate %edges, %x, %out {mean} : memref<2x?xi64>, !X, !X
       return
     }
     ```

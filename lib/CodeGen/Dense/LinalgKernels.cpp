@@ -10,6 +10,7 @@
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
@@ -25,6 +26,9 @@ static constexpr int64_t manyOutputs = 32768, fewTerms = 128;
 /// Otherwise the terms are split until there are blocks to fill any GPU, or a
 /// block would have too little to do.
 static constexpr int64_t enoughBlocks = 2048, leastPerBlock = 8 * blockSize;
+/// A thread of a short elementwise op has several outputs in flight, since one
+/// load each is too little to keep the memory busy.
+static constexpr int64_t outputsInFlight = 4, longestUnrolled = 48;
 /// CUDA's limit on the shared memory that a kernel declares.
 static constexpr uint64_t mostSharedBytes = 48 << 10;
 
@@ -306,7 +310,46 @@ private:
     }));
   }
 
+  /// Whether each output is one step, with no loop and no effect but reads.
+  bool isShortMap() {
+    int64_t length = 0;
+    WalkResult walk = op.getBlock()->walk([&](Operation *inner) {
+      ++length;
+      // The functions of `math` and `complex` are long once they are inlined.
+      bool isShort =
+          isa<arith::ArithDialect>(inner->getDialect()) ||
+          isa<linalg::IndexOp, linalg::YieldOp, math::AbsFOp, math::CtPopOp,
+              memref::DimOp, memref::LoadOp, scf::IfOp, scf::YieldOp>(inner);
+      return isShort ? WalkResult::advance() : WalkResult::interrupt();
+    });
+    return roles.termLoops.empty() && !roles.outputLoops.empty() &&
+           !walk.wasInterrupted() && length <= longestUnrolled;
+  }
+
+  /// All loads come before the first store. Past the end they are of the
+  /// thread's first output, which no other thread writes.
+  void emitUnrolledMap() {
+    constexpr int64_t share = blockSize * outputsInFlight;
+    launch(ceilDivide(outputs, share), {}, [&](Val block, Val thread) {
+      Val first = block * share + thread;
+      when(first < outputs, [&] {
+        SmallVector<std::pair<Val, Values>> computed;
+        for (int64_t step = 0; step < share; step += blockSize) {
+          Val output = first + step;
+          moveTo(roles.outputLoops, select(output < outputs, output, first));
+          computed.emplace_back(output, emitBody(readResults()));
+        }
+        for (std::pair<Val, Values> &it : computed) {
+          moveTo(roles.outputLoops, it.first);
+          when(it.first < outputs, [&] { writeResults(it.second); });
+        }
+      });
+    });
+  }
+
   void emitThreadPerOutput() {
+    if (isShortMap())
+      return emitUnrolledMap();
     launch(ceilDivide(outputs, blockSize), {}, [&](Val block, Val thread) {
       Val output = block * blockSize + thread;
       when(output < outputs, [&] {

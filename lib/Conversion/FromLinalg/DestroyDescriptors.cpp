@@ -40,7 +40,7 @@ static DenseSet<Value> findLingering(ArrayRef<Value> matrices) {
   for (Value matrix : matrices) {
     for (OpOperand *use : getUsesThroughCasts(matrix)) {
       Operation *user = use->getOwner();
-      if ((isa<GetValuesOp, SpMatGetIndicesOp>(user) &&
+      if ((isa<GetLandmarksOp, GetValuesOp, SpMatGetIndicesOp>(user) &&
            viewsMayOutlive(matrix)) ||
           mayRunLater(user, matrix.getParentRegion()))
         pending.push_back(matrix);

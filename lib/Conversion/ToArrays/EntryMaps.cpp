@@ -12,6 +12,7 @@
 
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "sparse-gpu/Conversion/Passes.h"
@@ -52,36 +53,22 @@ public:
       return load(indices.getInner(), at).to(at.type());
     if (type.getFormat() == Format::COO)
       return load(indices.getOuter(), at).to(at.type());
-    Val last = getLastRun(), low = b.zero(last.type()), stretch = at / stride;
-    low = b.valueIf(isLarge, [&] { return load(landmarks, stretch); }, low);
-    Val high =
-        b.valueIf(isLarge, [&] { return load(landmarks, stretch + 1); }, last);
-    return findRun(at, low, high).to(at.type());
+    Val word = at / wordEntries * 2;
+    Val lower = (b.i32(1) << (at % wordEntries).to(b.i32Type())) - 1;
+    Val ends = load(landmarks.getWords(), word + 1).to(b.i32Type());
+    Val slot = load(landmarks.getWords(), word).to(at.type()) +
+               b.fold<math::CtPopOp>(ends & lower).to(at.type());
+    return load(landmarks.getRuns(), slot).to(at.type());
   }
 
-  /// Comes before a step that needs a coordinate. If that is of a compressed
-  /// dimension and the matrix is large, this finds the run of some entries, so
-  /// that the others search only between two of those.
+  /// Comes before a step that needs a coordinate.
   void prepareCoordinate(bool row) {
-    if (type.getFormat() != (row ? Format::CSR : Format::CSC))
-      return;
-    Val entries = b.wrap(size.getNnz());
-    isLarge = entries > manyEntries;
-    landmarks = b.create<memref::AllocOp>(
-        arrayOf(type.getIndexType()),
-        Value(select(isLarge, entries / stride + 2, 0)));
-    b.fillArrays(landmarks, [&](Val at) {
-      Val last = getLastRun(), place = at * stride;
-      return Vals{findRun(select(place < entries, place, entries),
-                          b.zero(last.type()), last)};
-    });
+    Type array = arrayOf(type.getIndexType());
+    if (type.getFormat() == (row ? Format::CSR : Format::CSC))
+      landmarks = b.create<GetLandmarksOp>(TypeRange{array, array}, matrix);
   }
 
-  void release() {
-    if (landmarks)
-      b.create<memref::DeallocOp>(landmarks);
-    b.create<DestroySpMatOp>(matrix);
-  }
+  void release() { b.create<DestroySpMatOp>(matrix); }
 
   /// The value at a place, or else zero; and whether there is an entry.
   std::array<Val, 2> lookUp(Val row, Val column) {
@@ -118,26 +105,9 @@ public:
 private:
   Val narrow(Value index) { return b.wrap(index).to(type.getIndexType()); }
 
-  Val getLastRun() {
-    return narrow(type.getFormat() == Format::CSR ? size.getRows()
-                                                  : size.getCols()) -
-           1;
-  }
+  static constexpr int64_t wordEntries = 32;
 
-  Val findRun(Val at, Val low, Val high) {
-    Val own = narrow(at);
-    return b.search(low, high, [&](Val run) {
-      return load(indices.getOuter(), run + 1) > own;
-    });
-  }
-
-  /// Up to so many entries, a second launch costs more than it saves.
-  static constexpr int64_t manyEntries = 1'500'000;
-  /// The entries from one landmark to the next.
-  static constexpr int64_t stride = 64;
-
-  Val isLarge;
-  Value landmarks;
+  GetLandmarksOp landmarks;
   ArrayBuilder &b;
   SpMatType type;
   SpMatGetIndicesOp indices;

@@ -1,4 +1,4 @@
-//===- EntryPatterns.cpp - The ops that choose entries, as calls ----------===//
+//===- EntryPatterns.cpp - The ops on entries, as runtime calls -----------===//
 
 #include "RuntimePattern.h"
 
@@ -12,9 +12,30 @@ static LogicalResult lowerNormalize(NormalizeOp op, Lowering &l) {
                            {op.getSource(), l.i32(op.getAsStored())});
 }
 
+static LogicalResult lowerGetLandmarks(GetLandmarksOp op, Lowering &l) {
+  Type address = l.pointerType(), length = l.rewriter.getI64Type();
+  SmallVector<Value> got =
+      l.call(SGPU_FUNCTION(sgpuSpMatGetLandmarks), {op.getSpmat()},
+             {address, length, address, length});
+  MemRefType type = op.getWords().getType();
+  return l.replace({l.pack(type, {got[0], {got[1]}, {l.i64(1)}}),
+                    l.pack(type, {got[2], {got[3]}, {l.i64(1)}})});
+}
+
+static LogicalResult lowerSumRows(SumRowsOp op, Lowering &l) {
+  return l.replaceWithCall(SGPU_FUNCTION(sgpuSumRows),
+                           {op.getSpmat(), l.i32(op.getMode()), op.getSums()});
+}
+
 static LogicalResult lowerEmptyLike(EmptyLikeOp op, Lowering &l) {
   return l.replaceWithCall(
       SGPU_FUNCTION(sgpuSpMatEmptyLike),
+      {op.getSource(), l.i32(getOperandInfo(op.getResult()).type)});
+}
+
+static LogicalResult lowerRowShares(RowSharesOp op, Lowering &l) {
+  return l.replaceWithCall(
+      SGPU_FUNCTION(sgpuSpMatRowShares),
       {op.getSource(), l.i32(getOperandInfo(op.getResult()).type)});
 }
 
@@ -33,5 +54,6 @@ static LogicalResult lowerGatherRows(GatherRowsOp op, Lowering &l) {
 }
 
 void sparse_gpu::addEntryPatterns(RuntimePatterns &patterns) {
-  patterns.add(lowerNormalize, lowerEmptyLike, lowerFilter, lowerGatherRows);
+  patterns.add(lowerNormalize, lowerGetLandmarks, lowerSumRows, lowerEmptyLike,
+               lowerRowShares, lowerFilter, lowerGatherRows);
 }

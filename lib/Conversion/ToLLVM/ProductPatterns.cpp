@@ -99,13 +99,35 @@ static LogicalResult lowerToDense(ToDenseOp op, Lowering &l) {
                            {op.getSpmat(), l.i32(op.getMode()), op.getDnmat()});
 }
 
+static LogicalResult lowerAggregate(AggregateOp op, Lowering &l) {
+  MemRefParts edges = l.unpack(op.getEdges());
+  l.requireEqual(edges.sizes[0], l.i64(2), "the edges have {0} rows, not {1}");
+  Type index = op.getEdges().getType().getElementType();
+  Value sources = edges.data,
+        targets = l.create<LLVM::GEPOp>(l.pointerType(), index, sources,
+                                        edges.strides[0]);
+  if (op.getReversed())
+    std::swap(sources, targets);
+  Value list =
+      l.record<SgpuEdges>({{offsetof(SgpuEdges, sources), sources},
+                           {offsetof(SgpuEdges, targets), targets},
+                           {offsetof(SgpuEdges, stride), edges.strides[1]},
+                           {offsetof(SgpuEdges, count), edges.sizes[1]},
+                           {offsetof(SgpuEdges, type),
+                            l.i32(index.isInteger(32) ? SGPU_I32 : SGPU_I64)}});
+  return l.replaceWithCall(SGPU_FUNCTION(sgpuAggregate),
+                           {list, l.i32(op.getMean()),
+                            l.i32(op.getTransposed()), op.getX(), op.getOut()});
+}
+
 void sparse_gpu::addProductPatterns(RuntimePatterns &patterns) {
   patterns.addFor<SpMMOp, SpMMBufferSizeOp, SpMMPreprocessOp, SpMVOp,
                   SpMVBufferSizeOp, SpMVPreprocessOp, SDDMMOp,
                   SDDMMBufferSizeOp, SDDMMPreprocessOp>(lowerProduct);
   patterns.add(lowerSolve<SpSMOp>, lowerSolve<SpSVOp>, lowerConvert<ConvertOp>,
                lowerConvert<SortOp>, lowerConvert<TransposeOp>, lowerAdd,
-               lowerGemm, lowerFromDense, lowerConvertValues, lowerToDense);
+               lowerGemm, lowerFromDense, lowerConvertValues, lowerToDense,
+               lowerAggregate);
   patterns.addCall<CloneOp>(SGPU_FUNCTION(sgpuSpMatClone));
   patterns.addCall<FreezeOp>(SGPU_FUNCTION(sgpuSpMatFreeze));
 }

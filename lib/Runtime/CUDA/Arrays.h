@@ -108,6 +108,10 @@ std::shared_ptr<Inspection> startInspection(CudaDevice &device,
                                             const void *offsets,
                                             const void *columns);
 
+/// As `Formats::filter`, for some entries with zero-based, plain indices.
+std::optional<OwnedSparse> filterPlain(CudaDevice &device, const SgpuSparse &m,
+                                       const int8_t *flags);
+
 /// The row of each entry, in the index type.
 Buffer expandRows(CudaDevice &device, const SgpuCsr &csr);
 

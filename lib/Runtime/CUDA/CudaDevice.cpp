@@ -71,7 +71,9 @@ bool CudaDevice::keepForGraph(SgpuOwner owner) {
   return capture.graph != nullptr;
 }
 
-void gpu::spinUntil(const std::function<bool(bool)> &hasEnded) {
+/// Waits until `hasEnded(isSlow)`. A short wait spins, as the driver's own
+/// would.
+static void spinUntil(const std::function<bool(bool)> &hasEnded) {
   using Clock = std::chrono::steady_clock;
   Clock::time_point start = Clock::now();
   for (bool isSlow = false; !hasEnded(isSlow);) {
@@ -81,6 +83,17 @@ void gpu::spinUntil(const std::function<bool(bool)> &hasEnded) {
     pollInterrupt();
     std::this_thread::sleep_for(std::chrono::microseconds(200));
   }
+}
+
+void gpu::spinForReport(cudaStream_t any,
+                        const std::function<bool()> &hasArrived) {
+  spinUntil([&](bool isSlow) {
+    // A kernel that has faulted reports nothing, but fails every stream.
+    if (cudaError_t error = isSlow ? cudaStreamQuery(any) : cudaSuccess)
+      error == cudaErrorNotReady ? ignore(error)
+                                 : check(error, "work on the GPU");
+    return hasArrived();
+  });
 }
 
 void CudaDevice::synchronize() {

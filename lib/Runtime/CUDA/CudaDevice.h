@@ -19,6 +19,8 @@ public:
   cudaStream_t stream = nullptr;
   const std::shared_ptr<Handles> handles;
   StreamOrder order;
+  /// Whether `lateChecks` has one for `handles->complaint`.
+  bool watchesComplaint = false;
 
   /// This context's cuSPARSE handle, bound to the stream.
   cusparseContext *cusparse();
@@ -85,8 +87,8 @@ private:
   std::array<std::pair<void *, int64_t>, Scratch::Partials + 1> keptScratch{};
 };
 
-/// Waits until `hasEnded(isSlow)`. A short wait spins, as the driver's own
-/// would.
-void spinUntil(const std::function<bool(bool)> &hasEnded);
+/// Waits until a kernel's report in pinned memory `hasArrived`. `any` is a
+/// stream that still exists.
+void spinForReport(cudaStream_t any, const std::function<bool()> &hasArrived);
 
 } // namespace sgpu::gpu

@@ -99,6 +99,12 @@ public:
       return transposePattern(device, borrowCsr(matrix));
     return FormatsOn::flatten(matrix, transposed);
   }
+  std::optional<OwnedSparse> filter(const SgpuSparse &matrix,
+                                    const int8_t *flags) override {
+    if (matrix.nnz > 0 && matrix.indexBase == 0 && hasPlainIndices(matrix))
+      return filterPlain(device, matrix, flags);
+    return FormatsOn::filter(matrix, flags);
+  }
   void gather(const Flattened &pattern, void *to, const void *from,
               bool conjugates) override {
     if (conjugates)

@@ -49,8 +49,8 @@ struct Handles {
   cudaStream_t aside = nullptr;
   cudaEvent_t mark = nullptr, capturedMark = nullptr;
   // These are made on first use.
-  void *pinned = nullptr;
-  std::shared_ptr<void> inspections;
+  void *pinned = nullptr, *complaint = nullptr;
+  std::shared_ptr<void> inspections, digests;
   cusparseContext *cusparse = nullptr;
   cublasContext *cublas = nullptr;
 };

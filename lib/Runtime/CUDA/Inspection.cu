@@ -92,13 +92,7 @@ public:
 
   Findings await() override {
     std::optional<Findings> found;
-    spinUntil([&](bool isSlow) {
-      // A kernel that has faulted reports nothing, but fails every stream.
-      if (cudaError_t error = isSlow ? cudaStreamQuery(aside) : cudaSuccess)
-        error == cudaErrorNotReady ? ignore(error)
-                                   : check(error, "work on the GPU");
-      return (found = poll()).has_value();
-    });
+    spinForReport(aside, [&] { return (found = poll()).has_value(); });
     return *found;
   }
 

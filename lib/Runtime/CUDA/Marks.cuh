@@ -127,19 +127,24 @@ void forEachEntry(CudaDevice &device, const Runs<Index> &runs, Body body) {
   check(cudaGetLastError(), "launching a kernel over entries");
 }
 
-template <typename Index, typename Test>
-Marked mark(CudaDevice &device, const Runs<Index> &runs, Test test) {
+/// Follows a kernel that has counted each tile's marks. This waits.
+inline void countMarks(CudaDevice &device, Marked &marked) {
   constexpr int scanThreads = 512;
-  device.refuseCapture();
-  Marked marked(device, runs.entries, chooseTileBits(runs.entries));
   auto *total = device.mailbox<int64_t>();
-  markKernel<<<static_cast<unsigned>(marked.tiles), tileThreads, 0,
-               device.stream>>>(runs, marked.marks, test);
   startsKernel<scanThreads><<<1, scanThreads, 0, device.stream>>>(
       marked.marks.tileStarts, marked.tiles, total);
   check(cudaGetLastError(), "launching a kernel over entries");
   device.synchronize();
   marked.total = *total;
+}
+
+template <typename Index, typename Test>
+Marked mark(CudaDevice &device, const Runs<Index> &runs, Test test) {
+  device.refuseCapture();
+  Marked marked(device, runs.entries, chooseTileBits(runs.entries));
+  markKernel<<<static_cast<unsigned>(marked.tiles), tileThreads, 0,
+               device.stream>>>(runs, marked.marks, test);
+  countMarks(device, marked);
   return marked;
 }
 

@@ -101,25 +101,31 @@ template <typename Index>
 static void sortByRow(CudaDevice &device, const Index *rows,
                       const Index *columns, Flattened &to) {
   int64_t count = to.csr.nnz, height = to.csr.rows;
-  Buffer keys(device, checkedSize(count, 2), to.csr.indexType);
   std::array<Buffer, 2> places;
   for (Buffer &half : places)
     half = Buffer(device, count, to.csr.indexType);
-  cub::DoubleBuffer<Index> keyPair(keys.get<Index>(),
-                                   keys.get<Index>() + count);
+  cub::DoubleBuffer<Index> keyPair;
   cub::DoubleBuffer<Index> placePair(places[0].get<Index>(),
                                      places[1].get<Index>());
+  size_t bytes = 0;
+  auto sort = [&](void *room) {
+    check(cub::DeviceRadixSort::SortPairs(room, bytes, keyPair, placePair,
+                                          static_cast<Index>(count), 0,
+                                          bitsBelow(height + 1), device.stream),
+          "analysing the matrix");
+  };
+  sort(nullptr);
+  Scratch scratch = device.scratch(
+      Scratch::Marks, checkedSize(count, 2 * sizeof(Index), bytes));
+  auto *keys = static_cast<Index *>(scratch.memory);
+  keyPair = {keys, keys + count};
   Index *sorted = keyPair.Current(), *positions = placePair.Current();
   forEach(device, count, [=] __device__(int64_t at) {
     auto beyond = static_cast<Index>(height);
     sorted[at] = rows[at] < beyond ? rows[at] : beyond;
     positions[at] = static_cast<Index>(at);
   });
-  runCub(device, [&](void *scratch, size_t &bytes) {
-    return cub::DeviceRadixSort::SortPairs(
-        scratch, bytes, keyPair, placePair, static_cast<Index>(count), 0,
-        bitsBelow(height + 1), device.stream);
-  });
+  sort(keys + 2 * count);
   sorted = keyPair.Current();
   positions = placePair.Current();
 

@@ -13,6 +13,12 @@ namespace sgpu::gpu {
 template <typename T>
 using Complex = ::cuda::std::complex<T>;
 
+/// The device's 16-bit types, as `Elements` takes them.
+struct Halves {
+  using F16 = __half;
+  using BF16 = __nv_bfloat16;
+};
+
 /// What `a + b` loses when it is rounded to `sum`.
 inline __device__ double roundingOf(double a, double b, double sum) {
   double shareOfB = sum - a;

@@ -8,6 +8,12 @@
 
 namespace sgpu::host {
 
+/// The device's 16-bit types, as `Elements` takes them.
+struct Halves {
+  using F16 = Eigen::half;
+  using BF16 = Eigen::bfloat16;
+};
+
 /// For elements of type In, and results of type Out.
 template <typename Input, typename Output>
 struct Arithmetic {

@@ -141,7 +141,8 @@ class Library(abc.ABC):
         return type(outer) is type(inner) is type(values) is self.array_type
 
     def allocator(self, dtype: np.dtype | None, device: Device) -> Allocator:
-        """What warm calls use in place of `empty`. None is the type of the array that it gets."""
+        """What warm calls use in place of `empty`. It gets another array of the call, whose type
+        it takes if this is None, or else None."""
         return lambda like, shape, _: self.empty(
             shape, like.dtype if dtype is None else dtype, device
         )

@@ -23,8 +23,6 @@ class Pattern:
         self.shape, self.nnz = descriptor.shape[-2:], descriptor.nnz
         # What stands for it in a tracer's graphs, once one has asked.
         self.tensors: Any = None
-        # The vectors that its sums multiply by, once one has asked.
-        self.ones: dict[object, Any] = {}
         self._is_unique = False
 
     def check_values(self, dtype: np.dtype) -> None:

@@ -99,6 +99,14 @@ def cast(dtype: np.dtype) -> Operation:
     return _define("cast", lambda a: _map(a, lambda i, j, x: numbers.convert(x, type)))
 
 
+@functools.cache
+def row_shares(dtype: np.dtype) -> Operation:
+    type = element_type(dtype)
+    return _define(
+        "shares", lambda a: ops.row_shares(source=a, result_type=_retype(a, element=type))
+    )
+
+
 def _join(a: Value, parts: Sequence[Value]) -> Value:
     """A number that is given as its real part, and perhaps its imaginary one."""
     type = _matrix_type(a).element
@@ -224,17 +232,17 @@ TOTAL = Operation(
 
 
 def _define_line_sums(axis: int) -> Operation:
-    def describe(a: Descriptor, ones: Array, out: None) -> Recipe:
+    def describe(a: Descriptor, out: None, library: object) -> Recipe:
         vector = ir.DnVecType((None,), element_type(a.dtype))
-        return Recipe([_type_of(a), vector, vector], [((a.shape[1 - axis],), a.dtype)])
+        return Recipe([_type_of(a), vector], [((a.shape[1 - axis],), a.dtype)])
 
-    def build(a: Value, ones: Value, out: Value, deterministic: bool) -> None:
-        mode: Any = None if axis else "transpose"
-        ops.spmv(spmat_a=a, dn_x=ones, dn_y=out, mode_a=mode, deterministic=deterministic)
+    def build(a: Value, out: Value, deterministic: bool) -> None:
+        ops.sum_rows(spmat=a, sums=out, mode=None if axis else "transpose")
 
-    ties = {"ones": (-1, Extent(axis)), "out": (-1, Extent(1 - axis))}
-    uses = {"a": Use.SPARSE, "ones": Use.INPUT | Use.KEPT, "out": Use.OUT}
-    return Operation("sum", describe, build, takes_any_layout=False, ties=ties, **uses)
+    ties = {"out": (-1, Extent(1 - axis))}
+    return Operation(
+        "sum", describe, build, ties=ties, a=Use.SPARSE, out=Use.OUT, library=Use.LIBRARY
+    )
 
 
 # By the axis that is added up.

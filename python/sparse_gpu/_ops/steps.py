@@ -104,15 +104,8 @@ def gather(library: Library, a: State, *, rows: Any) -> State:
 
 
 def add_up(library: Library, a: State, *, axis: int | None) -> Any:
-    matrix = a.describe()
-    if axis is None:
-        return run_plain(entries.TOTAL, matrix, None, library)
-    home = OWN if library.copies_to(matrix.device) else library
-    kept, key = a.pattern.ones, (home, matrix.types, a.shape[axis])
-    if key not in kept:
-        kept[key] = home.ones(a.shape[axis], matrix.dtype, matrix.device)
-    sums = run_plain(entries.LINE_SUMS[axis], matrix, kept[key], None)
-    return sums if home is library else sums.download()
+    op = entries.TOTAL if axis is None else entries.LINE_SUMS[axis]
+    return run_plain(op, a.describe(), None, library)
 
 
 def add_diagonal(library: Library, a: State, *, k: int, axis: int) -> Any:

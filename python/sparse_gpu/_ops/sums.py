@@ -18,11 +18,9 @@ def add_up(a: Matrix, axis: Any = None, dtype: Any = None, out: None = None) -> 
         raise InputError("a matrix's sum takes no out")
     if type(axis) is int and 0 <= axis <= 1 and dtype is None and (state := get_ready(a)):
         operand = state.operand
-        ones = state.pattern.ones.get((state.library, operand.types, state.shape[axis]))
+        launcher = operand.launchers[entries.LINE_SUMS[axis]]
         try:
-            if (
-                sums := operand.launchers[entries.LINE_SUMS[axis]].call(operand, ones, None)
-            ) is not None:
+            if (sums := launcher.call(operand, None, state.library)) is not None:
                 return sums
         except InputError:
             pass  # The long way mends the operand, or raises this again.

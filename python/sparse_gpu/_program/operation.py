@@ -23,10 +23,12 @@ from sparse_gpu.ir.module import write_main
 
 
 class Use(enum.Flag):
-    """What an operation does with an argument. All but the first three are dense arrays."""
+    """What an operation does with an argument. All but the first four are dense arrays."""
 
     # A Descriptor or Packed weights. The first argument is one, and keeps the launchers.
     SPARSE = enum.auto()
+    # What comes first in place of a matrix, with only its `device`, `launchers` and `extents`.
+    SIZES = enum.auto()
     NUMBER = enum.auto()
     # The library whose stream the work goes on, for an operation without dense arrays.
     LIBRARY = enum.auto()
@@ -39,8 +41,6 @@ class Use(enum.Flag):
     VALUES = enum.auto()
     # With INPUT or OUT: a memref whose sizes and strides the caller checks, and which may vary.
     FREE = enum.auto()
-    # With INPUT: the user cannot hold the array, so a CUDA graph that captures the call does.
-    KEPT = enum.auto()
 
 
 # The sizes of a matrix, in the order of a Descriptor's `extents`.
@@ -216,6 +216,8 @@ def _prepare(launcher: _native.Launcher, settings: Settings, call: _Call, librar
     def plan(name: str, value: Any, use: Use) -> Parameter:
         if use is Use.LIBRARY:
             return Parameter(Role.IGNORED, name, value, accepts=lambda it: it is library)
+        if use is Use.SIZES:
+            return Parameter(Role.IGNORED, name, value)
         if use is Use.SPARSE:
             next(signature)
             # Weights have launchers of their own, and matrices one for each set of types.
@@ -242,8 +244,6 @@ def _prepare(launcher: _native.Launcher, settings: Settings, call: _Call, librar
         type = 0 if role == Role.MEMREF else runtime_type(dtype)
         if value is None:
             make = library.allocator(dtype, device)
-            if not arrays:  # There is none to allocate it beside.
-                make = Library.allocator(library, dtype, device)
             return Parameter(role, name, None, type, None, make, shape, op.tie(name, shape))
         tie = op.tie(name, arrays[name].shape, arrays[name].strides)
         accepts = library.plainness(dtype)
@@ -252,7 +252,7 @@ def _prepare(launcher: _native.Launcher, settings: Settings, call: _Call, librar
         return Parameter(role, name, value, type, accepts, tie=tie)
 
     planned = [*map(plan, call.named, call.named.values(), op.parameters.values())]
-    kept = [at for at, use in enumerate(op.parameters.values()) if use & (Use.SPARSE | Use.KEPT)]
+    kept = [at for at, use in enumerate(op.parameters.values()) if use is Use.SPARSE]
     place = device.context, program.native, library, ordinal_of(device)
     launcher.add(*place, planned, [*op.outs], kept, program)
 

@@ -44,6 +44,8 @@ class _CuPy(Library):
         return stream
 
     def empty(self, shape: tuple[int, ...], dtype: np.dtype, device: Device) -> Any:
+        if cupy.cuda.runtime.getDevice() == device.ordinal:
+            return cupy.empty(shape, dtype)
         with cupy.cuda.Device(device.ordinal):
             return cupy.empty(shape, dtype)
 

@@ -135,9 +135,12 @@ class _PyTorch(Library):
         quick = getattr(torch._C._dynamo.guards, f"_empty_strided_{place}", None)
         get_current = torch._C._cuda_getDevice if place == "cuda" else None
 
-        def allocate(like: Tensor, shape: tuple[int, ...], strides: tuple[int, ...]) -> Tensor:
-            if quick and type(like) is Tensor and (not get_current or get_current() == ordinal):
+        def allocate(like: Any, shape: tuple[int, ...], strides: tuple[int, ...]) -> Any:
+            is_usual = like is None or type(like) is Tensor
+            if quick and is_usual and (not get_current or get_current() == ordinal):
                 return quick(shape, strides, kind or like.dtype)
+            if like is None:
+                return torch.empty(shape, dtype=kind, device=name_place(device))
             return like.new_empty(shape, dtype=kind)
 
         return allocate

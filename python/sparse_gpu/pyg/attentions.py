@@ -75,15 +75,15 @@ def gatv2(
     _require_attention(layer, bool(return_attention_weights))
     rest = [] if layer.res is None else [read_map(layer.res, other)]
     sender = read_map(layer.lin_l, x)
+    receiver = sender if other is x and layer.share_weights else read_map(layer.lin_r, other)
+    graph, vector = _find_graph(edges, layer.add_self_loops), layer.att
     if other is not x:
-        receiver = read_map(layer.lin_r, other)
         v, (q, *skips) = linear(x, *sender), project(lower(other), [receiver, *rest])
     elif layer.share_weights:
         v, *skips = project(lower(x), [sender, *rest])
         q = v
     else:
-        v, q, *skips = project(lower(x), [sender, read_map(layer.lin_r, x), *rest])
-    graph, vector = _find_graph(edges, layer.add_self_loops), layer.att
+        v, q, *skips = project(lower(x), [sender, receiver, *rest])
     out = _attend(layer, graph, q, v, v, "gatv2", layer.negative_slope, vector[0], None)
     return _finish(layer, out, skips, vector)
 
@@ -98,11 +98,12 @@ def transformer(
     query = read_map(layer.lin_query, other)
     senders = [read_map(layer.lin_key, x), read_map(layer.lin_value, x)]
     receivers = [query, read_map(layer.lin_skip, other)] if layer.root_weight else [query]
+    graph = _find_graph(edges, False)
     if other is x:
         k, v, q, *skips = project(lower(x), [*senders, *receivers])
     else:
         (k, v), (q, *skips) = project(lower(x), senders), project(lower(other), receivers)
-    out = _attend(layer, _find_graph(edges, False), q, k, v, "dot", 0.0, None, None)
+    out = _attend(layer, graph, q, k, v, "dot", 0.0, None, None)
     dtype = _score_type(out, out)
     if not skips:
         return out.to(dtype)

@@ -15,10 +15,11 @@ from sparse_gpu.pyg.edges import Edges, read_features
 from sparse_gpu.pyg.matrices import GRAPHS, Layout, Scaling, recall_weights
 from sparse_gpu.pyg.memory import mark_private, unwrap
 from sparse_gpu.pyg.normalization import normalize
+from sparse_gpu.pyg.passing import PassingGraph, find_passing
 from sparse_gpu.pyg.products import Graph, aggregate, find_graph
 
 # A graph, and the values for it if they are not its own.
-_Weighted = tuple[Graph, Tensor | None]
+_Weighted = tuple[Graph | PassingGraph, Tensor | None]
 # The reductions that commute with a linear map.
 _LINEAR = ("sum", "mean")
 
@@ -201,7 +202,7 @@ def _weigh(
     index, weights = edges.index, edges.weights
     layout = Layout(edges.targets, edges.sources, edges.is_reversed, bool(fill))
     if weights is None and fill is None:
-        return find_graph(index, layout), None
+        return find_passing(index, layout, dtype, reduce) or find_graph(index, layout), None
     may_change = edges.is_adjacency or (weights is not None and weights.requires_grad)
     if reduce == "sum" and not (explicit or may_change):
         scaling = Scaling(dtype, fill is not None, fill or 0.0)

@@ -9,7 +9,7 @@ from torch_geometric.nn import MessagePassing
 
 from sparse_gpu import InputError
 from sparse_gpu.pyg.conditions import Declined, is_plain, require_features, require_weights
-from sparse_gpu.pyg.memory import Memory
+from sparse_gpu.pyg.memory import Memory, mark_private
 
 _COMPRESSED = Memory()
 
@@ -94,4 +94,5 @@ def _read_adjacency(matrix: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
                 derived["edges"] = torch._convert_indices_from_csr_to_coo(*arrays, transpose=True)
             else:
                 derived["edges"] = matrix.indices().flip(0)
+        mark_private(derived["edges"])
     return derived["edges"], matrix.values()

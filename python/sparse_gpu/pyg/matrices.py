@@ -5,11 +5,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from sparse_gpu import InputError, asmatrix
+from sparse_gpu import InputError
 from sparse_gpu._core import Descriptor
 from sparse_gpu._core.state import describe_constants
-from sparse_gpu.pyg.memory import Entry, Memory
+from sparse_gpu.pyg.memory import Check, Entry, Memory, unwrap
 from sparse_gpu.pyg.normalization import normalize
+from sparse_gpu.torch.edges import describe_edges
 
 GRAPHS = Memory()
 
@@ -43,7 +44,7 @@ def convert(
     pattern: Descriptor | None = graph.derived.get(layout)
     if pattern is None:
         with torch.inference_mode(False):
-            pattern = graph.derived[layout] = _make_pattern(graph.contents, layout)
+            pattern = graph.derived[layout] = _make_pattern(unwrap(index), layout)
     if scaling is None:
         return pattern
 
@@ -51,10 +52,26 @@ def convert(
     matrix: Descriptor | None = owner.derived.get((layout, scaling))
     if matrix is None:
         with torch.inference_mode(False):
-            given = None if weights is None else owner.contents
-            values = _make_values(graph.contents, given, layout, scaling)
+            given = None if weights is None else weights.detach()
+            values = _make_values(unwrap(index), given, layout, scaling)
             matrix = owner.derived[layout, scaling] = describe_constants(pattern, values)
     return matrix
+
+
+def guess(
+    index: Tensor, layout: Layout, weights: Tensor | None, scaling: Scaling | None
+) -> tuple[Descriptor, list[Check]] | None:
+    """What `convert` has given before, and will again if the checks hold. This does not wait."""
+    if (graph := GRAPHS.guess(index)) is None:
+        return None
+    entries = [(graph, index)]
+    if scaling is not None and weights is not None:
+        memory: Memory | None = graph.derived.get("weights")
+        if memory is None or (owner := memory.guess(weights)) is None:
+            return None
+        entries.append((owner, weights))
+    matrix = entries[-1][0].derived.get(layout if scaling is None else (layout, scaling))
+    return None if matrix is None else (matrix, [it.start_check(tensor) for it, tensor in entries])
 
 
 def recall_weights(graph: Entry, weights: Tensor | None) -> Entry:
@@ -77,7 +94,7 @@ def _make_pattern(index: Tensor, layout: Layout) -> Descriptor:
         count = min(layout.targets, layout.sources)
         loops = torch.arange(count, dtype=index.dtype, device=index.device)
         index = torch.cat([index, loops.expand(2, count)], dim=1)
-    return asmatrix(index, shape=(layout.targets, layout.sources)).now().root
+    return describe_edges(index, layout.targets, layout.sources)
 
 
 def _make_values(index: Tensor, weights: Tensor | None, layout: Layout, scaling: Scaling) -> Tensor:

@@ -1,10 +1,21 @@
-"""Keeps what has been derived from a tensor, until that tensor changes or is dropped."""
+"""Keeps what has been derived from a tensor, until that tensor changes or is dropped.
 
+PyTorch counts no write through `data`, NumPy or DLPack. So each use takes a digest of the elements,
+and waits for it. Only for a private tensor does the count do.
+"""
+
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.utils.weak import WeakIdKeyDictionary
+
+from sparse_gpu._native import Digest
+from sparse_gpu.libraries.pytorch import PYTORCH
+
+# It waits until it can tell whether a tensor is unchanged.
+Check = Callable[[], bool]
 
 _PRIVATE = WeakIdKeyDictionary()
 
@@ -16,36 +27,33 @@ def mark_private(tensor: Tensor) -> None:
 
 
 class Entry:
-    """What is known of one tensor. `contents` is its memory or a copy, but never the tensor."""
+    """What is known of one tensor, which it does not hold."""
 
     def __init__(self, tensor: Tensor) -> None:
         self.derived: dict[object, Any] = {}
-        plain, is_counted = unwrap(tensor), tensor in _PRIVATE and not tensor.is_inference()
-        self._version = tensor._version if is_counted else None
-        with torch.inference_mode(False):
-            self.contents = plain.detach() if is_counted else plain.detach().clone()
+        self.form = _read_form(tensor)
+        is_counted = not tensor.is_inference() and tensor in _PRIVATE
+        self._digests = [] if is_counted else _start_digests(tensor)
 
-    def holds(self, tensor: Tensor) -> bool:
-        if self._version is not None:
-            return bool(self._version == tensor._version)
-        kept, plain = self.contents, unwrap(tensor)
-        if (kept.dtype, kept.device, kept.shape) != (plain.dtype, plain.device, plain.shape):
-            return False
-        return all(map(torch.equal, _list_arrays(kept), _list_arrays(plain)))
+    def start_check(self, tensor: Tensor) -> Check:
+        """The tensor has the entry's form."""
+        pairs = [*zip(self._digests, self._digests and _start_digests(tensor), strict=True)]
+        return lambda: all(old.wait() == new.wait() for old, new in pairs)
 
 
 class Memory:
     def __init__(self) -> None:
         self._entries = WeakIdKeyDictionary()
 
-    def recall(self, tensor: Tensor) -> Entry:
-        """A tensor's entry, which is a new one after a change.
-
-        PyTorch counts no write through `data`, NumPy or DLPack. So the elements are compared with
-        a copy, which waits for the GPU. Only for a private tensor does the count do.
-        """
+    def guess(self, tensor: Tensor) -> Entry | None:
+        """A tensor's entry, unless that is known to be outdated. This does not wait."""
         entry: Entry | None = self._entries.get(tensor)
-        if entry is None or not entry.holds(tensor):
+        return entry if entry is not None and entry.form == _read_form(tensor) else None
+
+    def recall(self, tensor: Tensor) -> Entry:
+        """A tensor's entry, which is a new one after a change."""
+        entry = self.guess(tensor)
+        if entry is None or not entry.start_check(tensor)():
             entry = self._entries[tensor] = Entry(tensor)
         return entry
 
@@ -55,10 +63,23 @@ def unwrap(tensor: Tensor) -> Tensor:
     return tensor if type(tensor) is Tensor else getattr(tensor, "_data", tensor)
 
 
+def _read_form(tensor: Tensor) -> object:
+    """A sparse matrix counts the writes to its values too, which do not matter."""
+    plain = unwrap(tensor)
+    is_counted = plain.layout is torch.strided and not plain.is_inference()
+    return plain.dtype, plain.device, plain.shape, plain.layout, is_counted and plain._version
+
+
+def _start_digests(tensor: Tensor) -> list[Digest]:
+    arrays = [it.resolve_neg().contiguous() for it in _list_arrays(unwrap(tensor))]
+    context = PYTORCH.context(PYTORCH.find_device(arrays[0], "the graph"))
+    return [context.start_digest(it.data_ptr(), it.nbytes) for it in arrays]
+
+
 def _list_arrays(tensor: Tensor) -> tuple[Tensor, ...]:
     """Of a sparse matrix, only the indices count."""
-    if tensor.layout == torch.strided:
+    if tensor.layout is torch.strided:
         return (tensor,)
-    if tensor.layout == torch.sparse_csr:
+    if tensor.layout is torch.sparse_csr:
         return tensor.crow_indices(), tensor.col_indices()
     return (tensor._indices(),)

@@ -3,16 +3,19 @@
 They call the operators directly, since the layers have checked the operands and chosen the types.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
+from sparse_gpu import InputError
 from sparse_gpu._ops.scored import Scoring
 from sparse_gpu._ops.spmm import SPMM, TRANSPOSED_SPMM
 from sparse_gpu._program.operation import run
-from sparse_gpu.pyg.matrices import Layout, Scaling, convert
+from sparse_gpu.pyg.matrices import Layout, Scaling, convert, guess
 from sparse_gpu.pyg.memory import unwrap
+from sparse_gpu.pyg.passing import PassingGraph, aggregate_passing
 from sparse_gpu.torch import graphs
 from sparse_gpu.torch.operators import Operand, call, define
 
@@ -24,34 +27,62 @@ class Graph(NamedTuple):
     targets: int
     sources: int
     has_values: bool
+    # If the pattern is a guess, this waits, and gives the right one.
+    settle: Callable[[], Operand] | None
 
 
 def find_graph(
     index: Tensor, layout: Layout, weights: Tensor | None = None, scaling: Scaling | None = None
 ) -> Graph:
+    """A graph that was kept is a guess, so that the GPU has work while the host waits."""
     pattern: Any
+    settle = None
     if torch.compiler.is_dynamo_compiling():
         settings = scaling or (None, False, 0.0)
         tensors = torch.ops.sparse_gpu.recall_edges(unwrap(index), weights, *layout, *settings)
         pattern = *tensors, False
-    else:
+    elif (guessed := guess(index, layout, weights, scaling)) is None:
         pattern = convert(index, layout, weights, scaling)
-    return Graph(pattern, layout.targets, layout.sources, scaling is not None)
+    else:
+        pattern, checks = guessed
+
+        def settle() -> Operand:
+            holds = all(check() for check in checks)
+            return pattern if holds else convert(index, layout, weights, scaling)
+
+    return Graph(pattern, layout.targets, layout.sources, scaling is not None, settle)
 
 
-def aggregate(graph: Graph, x: Tensor, values: Tensor | None, reduce: str) -> Any:
+def _call(name: str, graph: Graph, *inputs: Any) -> Any:
+    """Runs an operator, and again if the pattern was a wrong guess."""
+    if graph.settle is None:
+        return call(name, graph.pattern, *inputs)
+    try:
+        result = call(name, graph.pattern, *inputs)
+    except InputError:
+        if (pattern := graph.settle()) is graph.pattern:
+            raise
+    else:
+        if (pattern := graph.settle()) is graph.pattern:
+            return result
+    return call(name, pattern, *inputs)
+
+
+def aggregate(graph: Graph | PassingGraph, x: Tensor, values: Tensor | None, reduce: str) -> Any:
     """The result has the type of `x`, and the caller may write to it."""
-    pattern, targets, sources, has_values = graph
-    if has_values:
-        return call("constant_spmm", pattern, x, targets, sources, False)
+    if isinstance(graph, PassingGraph):
+        return aggregate_passing(graph, x, reduce == "mean")
+    targets, sources = graph.targets, graph.sources
+    if graph.has_values:
+        return _call("constant_spmm", graph, x, targets, sources, False)
     values = None if values is None else values.to(x.dtype)
     if reduce == "max" or reduce == "min":
-        return call("spmm_extremum", pattern, values, x, targets, reduce, values is None)
+        return _call("spmm_extremum", graph, values, x, targets, reduce, values is None)
     if values is None:
-        return call("aggregate", pattern, x, targets, sources, False, reduce == "mean")
+        return _call("aggregate", graph, x, targets, sources, False, reduce == "mean")
     if reduce == "mean":
-        return call("spmm_mean", pattern, values, x, targets)
-    return call("spmm", pattern, values, x, targets, False)
+        return _call("spmm_mean", graph, values, x, targets)
+    return _call("spmm", graph, values, x, targets, False)
 
 
 def attend(
@@ -59,7 +90,7 @@ def attend(
 ) -> Any:
     """As `sparse_gpu.torch.attention`. The caller may write to the result."""
     seed = torch.randint(2**62, (1,), device=v.device) if how.dropout else None
-    return call("scored_attention", graph.pattern, q, k, v, weights, bias, seed, *how)
+    return _call("scored_attention", graph, q, k, v, weights, bias, seed, *how)
 
 
 def _recall_edges(index: Tensor, weights: Tensor | None, *settings: Any) -> graphs.Indices:

@@ -10,7 +10,7 @@ from sparse_gpu._core import Descriptor, Device, InputError, Matrix, State, trac
 from sparse_gpu._core.device import as_device
 from sparse_gpu._core.elements import DTYPES, RUNTIME_TYPES
 from sparse_gpu._core.lazy import lazy
-from sparse_gpu._core.state import Pattern, describe_constants
+from sparse_gpu._core.state import Pattern
 from sparse_gpu._core.storage import FORMATS
 from sparse_gpu._core.unweighted import OfPattern, Ones
 from sparse_gpu.libraries.pytorch import NUMPY_TYPES, PYTORCH
@@ -57,11 +57,11 @@ _share_device._dynamo_marked_constant = True  # type: ignore[attr-defined]
 def _read_now(edges: Tensor, rows: int | None, cols: int | None, device: Device | str) -> Matrix:
     if tracing.tracer.is_recorded():
         raise InputError("a graph is being traced, and takes edges with a shape and no device")
-    if device == "auto":
-        device = PYTORCH.find_device(edges, "the list of edges")
-    else:
-        PYTORCH.locate(edges, device := as_device(device), "the list of edges")
-    return Matrix(device, OfPattern(Pattern(_describe(edges, rows, cols, device)), PYTORCH))
+    chosen = None if device == "auto" else as_device(device)
+    if chosen is not None:
+        PYTORCH.locate(edges, chosen, "the list of edges")
+    descriptor = describe_edges(edges, rows, cols, chosen)
+    return Matrix(descriptor.device, OfPattern(Pattern(descriptor), PYTORCH))
 
 
 def _check_size(size: Any) -> int:
@@ -93,8 +93,11 @@ def _measure(edges: Tensor, rows: int | None, cols: int | None) -> tuple[int, in
     return rows, cols
 
 
-def _describe(edges: Tensor, rows: int | None, cols: int | None, device: Device) -> Descriptor:
+def describe_edges(
+    edges: Tensor, rows: int | None, cols: int | None, device: Device | None = None
+) -> Descriptor:
     """A COO matrix on a copy of the edges. The runtime checks them as it groups them by row."""
+    device = device or PYTORCH.find_device(edges, "the list of edges")
     rows, cols = (None if it is None else _check_size(it) for it in (rows, cols))
     if not rows or not cols or edges.is_cpu:
         rows, cols = _measure(edges, rows, cols)
@@ -116,32 +119,12 @@ def _describe(edges: Tensor, rows: int | None, cols: int | None, device: Device)
     return descriptor
 
 
-def describe_shares(a: Descriptor, dtype: torch.dtype) -> Descriptor | None:
-    """For a list of edges, the matrix whose product is the mean of each row's terms.
-
-    Unlike a reduction it needs no plan, and its transpose is the gradient.
-    """
-    if (found := a.derived.get(key := ("shares", dtype))) is not None:
-        return found
-    # The share of a long row's entry would be too small for f16.
-    if "edges" not in a.derived or (dtype == torch.float16 and a.nnz > 2**14):
-        return None
-    PYTORCH.context(a.device).join()
-    rows = a.shape[0]
-    targets = a.derived["edges"][1].clamp(0, rows - 1)  # They may not have been checked yet.
-    ones = targets.new_ones(()).expand(a.nnz)
-    counts = targets.new_zeros(rows).index_add_(0, targets, ones).index_select(0, targets)
-    wide = counts.to(torch.float64 if dtype == torch.float64 else torch.float32)
-    found = a.derived[key] = describe_constants(a, wide.reciprocal_().to(dtype))
-    return found
-
-
 class _TracedPattern(Pattern):
     """The pattern that an operator of a graph has given."""
 
     def __init__(self, tensors: tuple[Tensor, ...], shape: tuple[int, int]) -> None:
         self.tensors, self.shape, self.nnz = tensors, shape, tensors[2].shape[0]
-        self.ones, self._is_unique = {}, False
+        self._is_unique = False
 
     @lazy
     def descriptor(self) -> Descriptor:  # type: ignore[override]
@@ -159,7 +142,7 @@ class _Traced(OfPattern):
 
 
 def _describe_in_graph(edges: Tensor, rows: int, cols: int) -> graphs.Indices:
-    descriptor = _describe(edges, rows, cols, PYTORCH.find_device(edges, "the list of edges"))
+    descriptor = describe_edges(edges, rows, cols)
     sources, targets = descriptor.derived["edges"]
     return graphs.describe(descriptor, targets.clone(), sources.clone())
 

@@ -7,11 +7,11 @@ from torch import Tensor
 
 from sparse_gpu._core import Descriptor
 from sparse_gpu._core.state import describe_ones
+from sparse_gpu._ops.entries import row_shares
 from sparse_gpu._ops.extremum import define_gradient
 from sparse_gpu._ops.spmm import REDUCED_SPMM, SPMM, TRANSPOSED_SPMM
 from sparse_gpu._program.operation import run
 from sparse_gpu.libraries.pytorch import PYTORCH
-from sparse_gpu.torch import edges
 from sparse_gpu.torch.operators import Gradients, Operand, call, define
 from sparse_gpu.torch.products import differentiate_product
 
@@ -35,6 +35,18 @@ def _divide_rows(a: Descriptor, x: Tensor) -> Tensor:
     return torch.div(x, counts if x.dim() == 1 else counts[:, None], out=x.new_empty(x.shape))
 
 
+def _describe_shares(a: Descriptor, like: Tensor) -> Descriptor | None:
+    """For a list of edges, the matrix whose product is the mean. That needs no plan."""
+    if (found := a.derived.get(key := ("shares", dtype := like.dtype))) is not None:
+        return found
+    # The share of a long row's entry would be too small for f16.
+    if "edges" not in a.derived or (dtype == torch.float16 and a.nnz > 2**14):
+        return None
+    words, call, _ = run(row_shares(PYTORCH.dtype_of(like)), a, PYTORCH)
+    found = a.derived[key] = Descriptor(a.device, words[0], (call, a.owner))
+    return found
+
+
 def _aggregate(
     a: Descriptor, b: Tensor, rows: int, depth: int, transposed: bool, averages: bool
 ) -> Tensor:
@@ -42,7 +54,7 @@ def _aggregate(
     op = TRANSPOSED_SPMM if transposed else SPMM
     if not averages:
         return run(op, _with_ones(a, b), None, b, None)
-    if (shares := edges.describe_shares(a, b.dtype)) is not None:
+    if (shares := _describe_shares(a, b)) is not None:
         return run(op, shares, None, b, None)
     if transposed:
         return run(op, _with_ones(a, b), None, _divide_rows(a, b), None)

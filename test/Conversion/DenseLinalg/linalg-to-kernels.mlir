@@ -8,9 +8,11 @@ func.func @fill(%m: memref<?xf32>, %x: f32) {
   return
 }
 
-// Neighbouring threads store side by side.
+// A thread loads four elements before it stores any, beside its neighbours'.
 // CHECK-LABEL: @transpose
 // CHECK: gpu.launch
+// CHECK-COUNT-4: memref.load %arg0
+// CHECK-NOT: memref.store
 // CHECK-DAG: %[[ROW:.*]] = arith.divui %[[FLAT:[0-9]+]], %c30
 // CHECK-DAG: %[[COLUMN:.*]] = arith.remui %[[FLAT]], %c30
 // CHECK: memref.store %{{.*}}, %arg1[%[[ROW]], %[[COLUMN]]]

@@ -133,7 +133,7 @@ def test_many_entries(library):
 
 
 @pytest.mark.parametrize("form", ["csr", "csc"])
-def test_enough_entries_for_landmarks(scipy_library, form):
+def test_over_a_million_entries(scipy_library, form):
     """The runs are empty, short and long, and the entries are a multiple of 64."""
     lengths = np.resize([0, 0, 1, 63, 0, 2, 5, 1209, 0, 0], 12_000)
     offsets, factors = np.r_[0, lengths.cumsum()], np.arange(1, 12_001, dtype="f")[:, None]
@@ -145,6 +145,12 @@ def test_enough_entries_for_landmarks(scipy_library, form):
     scaled = ours * by
     assert np.array_equal(scaled.data, factors.repeat(lengths))
     assert np.array_equal((scaled * ours).data, factors.repeat(lengths))
+    assert np.array_equal(ours.sum(int(form == "csr")), lengths)
+    kept = scaled.select(">", 5000.5)
+    assert np.array_equal(kept.data, factors[5000:].repeat(lengths[5000:]))
+    assert np.array_equal(
+        kept.sum(int(form == "csr")), (lengths * factors[:, 0] * (factors[:, 0] > 5000))
+    )
 
 
 def test_every_diagonal(scipy_library):

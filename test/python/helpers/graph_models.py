@@ -1,11 +1,14 @@
 """Runs a PyG model with and without `accelerate`, and compares the two."""
 
 import copy
+import math
 import warnings
+from unittest import mock
 
 import torch
 
 from sparse_gpu import pyg
+from sparse_gpu.pyg import passing, products
 
 NODES, FEWER, EDGES, WIDTH = 23, 14, 90, 8
 
@@ -63,9 +66,21 @@ def assert_same(model, *arguments, fast=None, tolerance=2e-5, **options):
     with warnings.catch_warnings():
         warnings.simplefilter("error", pyg.FallbackWarning)
         fast = pyg.accelerate(copy.deepcopy(model)) if fast is None else fast
-        ours = differentiate(fast, *arguments, **options)
+        # A layer may read a new graph where it is, and converts one that keeps coming.
+        with (
+            mock.patch.object(passing, "USES_BEFORE_CONVERSION", math.inf),
+            mock.patch.object(
+                products, "aggregate_passing", wraps=passing.aggregate_passing
+            ) as spy,
+        ):
+            ours = [differentiate(fast, *arguments, **options)]
+        if spy.called:
+            with mock.patch.object(passing, "USES_BEFORE_CONVERSION", 0):
+                ours.append(differentiate(fast, *arguments, **options))
     assert set(pyg.report(fast).values()) == {None}
-    assert_close(ours, differentiate(model, *arguments, **options), tolerance)
+    theirs = differentiate(model, *arguments, **options)
+    for it in ours:
+        assert_close(it, theirs, tolerance)
     return fast
 
 

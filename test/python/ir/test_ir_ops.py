@@ -141,18 +141,22 @@ def arrays(op, memory, tensor, n):
     op.sort_by_key(numbers=op.prefix_sum(numbers=tensor), keys=tensor, limit=n)
 
 
-def entries(op, a, flags, rows):
+def entries(op, a, flags, rows, sums):
     body = trace(lambda i, j, x: x, [index, index, f32], "sparse_gpu.yield_entry")
     op.map_entries(source=op.normalize(source=a), others=[], body=body, result_type=A)
     op.empty_like(source=op.filter(source=a, flags=flags), result_type=A)
     op.gather_rows(source=a, rows=rows, result_type=A)
+    indices = ir.MemRefType([None], i32)
+    op.get_landmarks(spmat=op.row_shares(source=a, result_type=A), words_type=indices)
+    op.sum_rows(spmat=a, sums=sums)
 
 
-def graphs(op, a, x, y, b, c):
+def graphs(op, a, x, y, b, c, edges, dense, out):
     inputs = {"pattern": a, "queries": x, "keys": x, "values": x}
     op.scored_attention(out=y, **inputs)
     op.scored_attention_grad(out_grad=x, queries_grad=y, keys_grad=y, values_grad=y, **inputs)
     op.extremum_grad(spmat_a=a, b=b, c_grad=b, b_grad=c, reduce="max")
+    op.aggregate(edges=edges, x=dense, out=out, mean=True)
 
 
 def folds(op, a, heads, aligned):
@@ -160,8 +164,15 @@ def folds(op, a, heads, aligned):
 
 
 PARAMETERS = {
-    entries: [A, BYTES, INDICES],
-    graphs: [A, *[ir.MemRefType((None, 2, 4), f32)] * 2, *[ir.MemRefType((None, 4), f32)] * 2],
+    entries: [A, BYTES, INDICES, V],
+    graphs: [
+        A,
+        *[ir.MemRefType((None, 2, 4), f32)] * 2,
+        *[ir.MemRefType((None, 4), f32)] * 2,
+        ir.MemRefType((2, None), i32),
+        D,
+        D,
+    ],
     folds: [A, index, ir.i1],
     sparse_descriptors: [index, INDICES, VALUES],
     dense_descriptors: [index, VALUES, ir.MemRefType(ANY, f32, (None, 1), None)],

@@ -20,11 +20,11 @@ def conversions(monkeypatch):
     """The shape of each matrix that has been made from edges."""
     from sparse_gpu.pyg import matrices
 
-    made, asmatrix = [], matrices.asmatrix
+    made, describe = [], matrices.describe_edges
 
-    def count(index, shape):
+    def count(index, *shape):
         made.append(shape)
-        return asmatrix(index, shape=shape)
+        return describe(index, *shape)
 
-    monkeypatch.setattr(matrices, "asmatrix", count)
+    monkeypatch.setattr(matrices, "describe_edges", count)
     return made

@@ -20,7 +20,8 @@ from torch_geometric import EdgeIndex, nn
 from torch_geometric.utils import coalesce, to_torch_csr_tensor
 
 from sparse_gpu import InputError, pyg
-from sparse_gpu.pyg import matrices
+from sparse_gpu.pyg import matrices, passing
+from sparse_gpu.pyg.memory import Memory
 
 MODELS = {
     "GCN": lambda: nn.GCN(WIDTH, WIDTH, 3),
@@ -36,6 +37,38 @@ def test_one_conversion_serves_all_layers_and_steps(name, place, conversions):
     fast = assert_same(model, x, edges)
     assert_same(model, x, edges, fast=fast)
     assert conversions == [(NODES, NODES)]
+
+
+def test_a_graph_is_converted_only_if_it_keeps_coming(place, conversions):
+    fast, x = pyg.accelerate(MODELS["GraphSAGE"]().to(place)), make_features(place)
+    for _ in range(5):
+        fast(x, make_edges(place)).sum().backward()
+    assert conversions == []
+    edges = make_edges(place)
+    for _ in range(5):
+        fast(x, edges).sum().backward()
+    assert conversions == [(NODES, NODES)]
+
+
+def test_a_new_graph_gives_the_same_bits_in_deterministic_mode(place, conversions):
+    fast, x = pyg.accelerate(nn.GINConv(torch.nn.Identity()).to(place)), make_features(place)
+    edges = torch.randint(NODES, (2, 50_000), device=place)
+    torch.use_deterministic_algorithms(True)
+    try:
+        assert torch.equal(fast(x, edges), fast(x, edges.clone()))
+    finally:
+        torch.use_deterministic_algorithms(False)
+    assert len(conversions) == 2
+
+
+def test_a_bad_node_in_a_new_graph_is_an_error_by_the_next_step(place):
+    fast, x = pyg.accelerate(MODELS["GraphSAGE"]().to(place)), make_features(place)
+    edges = make_edges(place)
+    edges[1, 9] = NODES
+    with pytest.raises(InputError, match=rf"SAGEConv\): .*edge 9 has the target {NODES},"):
+        assert fast(x, edges).isnan().all()
+        fast(x, make_edges(place))
+    assert fast(x, make_edges(place)).isfinite().all()
 
 
 def test_constant_weights_are_normalised_once(place, monkeypatch):
@@ -63,6 +96,35 @@ def test_changed_edges_are_noticed(name, change, place):
     fast = assert_same(model, x, edges)
     CHANGES[change](edges, make_edges(place))
     assert_same(model, x, edges, fast=fast)
+
+
+@pytest.mark.parametrize("dtype", [torch.int64, torch.int32])
+@pytest.mark.parametrize("start", [0, 1])
+def test_any_one_uncounted_write_is_noticed(dtype, start, place):
+    """The lengths and the starts give the digest each width of word."""
+    for count in 1, 7, 700_001:
+        tensor, memory = torch.zeros(start + count, dtype=dtype, device=place)[start:], Memory()
+        for at in 0, count // 2, -1:
+            entry = memory.recall(tensor)
+            assert memory.recall(tensor) is entry
+            tensor.data[at] += 1
+            assert memory.recall(tensor) is not entry
+
+
+def test_a_wrong_guess_raises_no_error_and_runs_no_module_twice(place):
+    """The new edges have more loops, and so GAT has fewer entries."""
+    model = randomize(nn.GATConv(WIDTH, 4, edge_dim=3), place)
+    x, edges, features = make_features(place), make_edges(place), torch.rand(EDGES, 3).to(place)
+    fast = assert_same(model, x, edges, features)
+    edges.data[0, :20] = edges[1, :20]
+    assert_same(model, x, edges, features, fast=fast)
+
+    norm = torch.nn.BatchNorm1d(WIDTH)
+    fast = pyg.accelerate(nn.GINConv(norm, aggr="max").to(place))
+    for _ in range(2):
+        fast(x, edges)
+        edges.data.copy_(make_edges(place))
+    assert norm.num_batches_tracked == 2
 
 
 def test_a_write_within_an_edge_index_is_noticed(place):
@@ -110,7 +172,8 @@ def test_a_cached_layer_keeps_its_first_graph_as_in_pyg(place):
 
 
 @pytest.mark.parametrize("name", ["GCN", "GraphSAGE", "GAT"])
-def test_inference_mode(name, place, conversions):
+def test_inference_mode(name, place, conversions, monkeypatch):
+    monkeypatch.setattr(passing, "USES_BEFORE_CONVERSION", 0)
     model, x, edges = randomize(MODELS[name](), place), make_features(place), make_edges(place)
     fast = pyg.accelerate(copy.deepcopy(model))
     with torch.inference_mode():
@@ -125,14 +188,15 @@ def test_inference_mode(name, place, conversions):
 
 @pytest.mark.parametrize("name", ["GCN", "GraphSAGE", "GAT"])
 def test_nothing_outlives_the_graph(name, place, monkeypatch):
-    made, asmatrix = [], matrices.asmatrix
+    made, describe = [], matrices.describe_edges
 
-    def watch(index, shape):
-        matrix = asmatrix(index, shape=shape)
-        made.extend(map(weakref.ref, (matrix.now().root, index.untyped_storage())))
-        return matrix
+    def watch(index, *shape):
+        pattern = describe(index, *shape)
+        made.extend(map(weakref.ref, (pattern, pattern.derived["edges"].untyped_storage())))
+        return pattern
 
-    monkeypatch.setattr(matrices, "asmatrix", watch)
+    monkeypatch.setattr(matrices, "describe_edges", watch)
+    monkeypatch.setattr(passing, "USES_BEFORE_CONVERSION", 0)
     fast, x = pyg.accelerate(MODELS[name]().to(place)), make_features(place)
     weights = torch.rand(EDGES).to(place)
     fast(x, make_edges(place), weights).sum().backward()  # What compiles may leave cycles.

@@ -238,6 +238,39 @@ inline std::optional<std::string> checkSum(const Operand &a, const Operand &b) {
   return checkAlike("A", a, "B", b);
 }
 
+/// Why `y` cannot take the sums of the rows of A, if it cannot.
+inline std::optional<std::string> checkRowSums(const Operand &a,
+                                               const Operand &y) {
+  if (a.type == SGPU_I8)
+    return "cannot add up i8 elements; map them to i32 first";
+  return checkAlike("A", a, "y", {y.type, y.rows, a.opCols()});
+}
+
+/// Why the shares of a row's entries cannot have this type, if they cannot.
+inline std::optional<std::string> checkShares(SgpuType type) {
+  if (isComplex(type) || isInteger(type))
+    return std::string("the shares must be f16, bf16, f32 or f64, not ") +
+           nameOf(type);
+  return std::nullopt;
+}
+
+/// Why `x` cannot be aggregated into `out`, if it cannot. A mean is over so
+/// many `averaged` edges.
+inline std::optional<std::string>
+checkAggregation(const Operand &x, const Operand &out, int64_t averaged) {
+  constexpr int64_t widest = 1 << 20, mostHalfShares = 1 << 14;
+  if (isComplex(x.type) || isInteger(x.type))
+    return std::string("X must have real floats, not ") + nameOf(x.type);
+  if (x.cols > widest)
+    return "X has " + std::to_string(x.cols) + " columns; the most is 2^20";
+  if (int64_t nodes = std::max(x.rows, out.rows); nodes >= INT32_MAX)
+    return "there must be fewer than 2^31 nodes, not " + std::to_string(nodes);
+  if (x.type == SGPU_F16 && averaged > mostHalfShares)
+    return "a mean in f16 takes at most 2^14 edges, not " +
+           std::to_string(averaged) + "; use spmm with reduce";
+  return checkAlike("X", x, "the result", {out.type, x.rows, out.cols});
+}
+
 /// Why a matrix's values cannot get another type, if they cannot.
 inline std::optional<std::string> checkValueConversion(SgpuType from,
                                                        SgpuType to) {

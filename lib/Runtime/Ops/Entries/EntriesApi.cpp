@@ -2,6 +2,7 @@
 
 #include "Runtime/Core/Context.h"
 #include "Runtime/Operands/Descriptors.h"
+#include "Runtime/Operands/Landmarks.h"
 #include "sparse-gpu-rt/Entries.h"
 
 using namespace sgpu;
@@ -46,6 +47,25 @@ SgpuStatus sgpuSpMatNormalize(SgpuContext *context, SgpuSpMat *a,
         device, formatsOn(device)->combine({m}, nullptr, m.storage, true));
     copy->pattern->canonical = copy->pattern->validated = copy->frozen = true;
     return copy;
+  });
+}
+
+SgpuStatus sgpuSpMatGetLandmarks(SgpuContext *context, SgpuSpMat *a,
+                                 void **words, int64_t *wordsLength,
+                                 void **runs, int64_t *runsLength) {
+  return guard(context, [&](Device &device) {
+    SgpuSpMat &matrix = useEntries(device, a);
+    if (!canBorrow(matrix.arrays))
+      refuse("only csr and csc with zero-based, contiguous indices of their "
+             "index type have landmarks");
+    SgpuCsr csr = borrowCsr(matrix.arrays);
+    using Any = Landmarks<int32_t>;
+    void *memory = deref(words, "the words") =
+        getLandmarks(device, matrix.pattern->kept, csr);
+    int64_t length = deref(wordsLength, "the length") =
+        2 * Any::countWords(csr);
+    deref(runs, "the runs") = advance(memory, length, csr.indexType);
+    deref(runsLength, "the length") = Any::countSlots(csr);
   });
 }
 
