@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from sparse_gpu import ir
 from sparse_gpu._core import Array, Device
-from sparse_gpu._core.descriptor import get_launchers
 from sparse_gpu._core.operand import Launchers
 from sparse_gpu._ops.types import dense_type, strided_type
 from sparse_gpu._program.operation import Extent, Operation, Recipe, Use
@@ -18,10 +17,6 @@ class Sizes(NamedTuple):
     device: Device
     launchers: Launchers
     extents: tuple[int, int]
-
-    @staticmethod
-    def of(device: Device, rows: int, depth: int) -> "Sizes":
-        return Sizes(device, get_launchers(device, (), None), (rows, depth))
 
 
 def _describe(sizes: Sizes, edges: Array, x: Array, out: None) -> Recipe:

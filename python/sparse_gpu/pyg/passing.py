@@ -1,14 +1,19 @@
 """Sums and means on edges that are not worth converting, as those of a mini-batch are not."""
 
+import functools
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import linear
 from torch.utils.weak import WeakIdKeyDictionary
 
+from sparse_gpu._core.descriptor import get_launchers
+from sparse_gpu._core.device import Device, as_device
+from sparse_gpu._core.operand import Launchers
 from sparse_gpu._ops.aggregation import Sizes, aggregation
 from sparse_gpu._program.operation import run
-from sparse_gpu.libraries.pytorch import PYTORCH
+from sparse_gpu.pyg.dense import lower
 from sparse_gpu.pyg.matrices import Layout
 from sparse_gpu.pyg.memory import unwrap
 
@@ -51,10 +56,29 @@ def find_passing(
 def aggregate_passing(graph: PassingGraph, x: Tensor, mean: bool, transposed: bool = False) -> Any:
     if x.requires_grad and torch.is_grad_enabled():
         return _Aggregation.apply(x, graph, mean, transposed)
-    index, layout = graph
-    rows = layout.sources if transposed else layout.targets
-    sizes = Sizes.of(PYTORCH.find_device(x, "the features"), rows, x.shape[0])
+    return _run(*graph, x, mean, transposed)
+
+
+def combine_passing(
+    graph: PassingGraph, x: Tensor, mean: bool, first: Tensor, own: Tensor, bias: Tensor | None
+) -> Any:
+    """The `first` map of each node's neighbours, plus its `own` map and the bias.
+
+    As one step of autograd, it takes the host a tenth less time. `x` is lowered.
+    """
+    return _combine(x, first, own, bias, graph, mean)
+
+
+def _run(index: Tensor, layout: Layout, x: Tensor, mean: bool, transposed: bool) -> Any:
+    extents = (layout.sources, layout.targets) if transposed else layout[:2]
+    sizes = Sizes(*_get_place(x.device), extents)
     return run(aggregation(mean, layout.is_reversed, transposed), sizes, index, x, None)
+
+
+@functools.cache
+def _get_place(place: torch.device) -> tuple[Device, Launchers]:
+    device = as_device(str(place))
+    return device, get_launchers(device, (), None)
 
 
 class _Aggregation(torch.autograd.Function):
@@ -69,3 +93,36 @@ class _Aggregation(torch.autograd.Function):
         layout, *options = ctx.options
         graph = PassingGraph(*ctx.saved_tensors, layout)
         return aggregate_passing(graph, grad.contiguous(), *options), None, None, None
+
+
+class _Combination(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, x: Tensor, first: Tensor, own: Tensor, bias: Any, graph: PassingGraph, mean: bool
+    ) -> Tensor:
+        index, layout = graph
+        weights = first, own
+        if first.dtype is not x.dtype:
+            weights, bias = (lower(first), lower(own)), None if bias is None else lower(bias)
+        neighbours = _run(index, layout, x, mean, False)
+        ctx.save_for_backward(index, x, neighbours, *weights, first, own)
+        ctx.options = layout, mean
+        return linear(x, weights[1], bias).addmm_(neighbours, weights[0].T)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        index, x, neighbours, first, own, *given = ctx.saved_tensors
+        (layout, mean), needs = ctx.options, ctx.needs_input_grad
+        graph = PassingGraph(index, layout)
+        if torch.is_grad_enabled():  # A second derivative must see where these come from.
+            neighbours = aggregate_passing(graph, x, mean)
+            first, own = (it.to(x.dtype) for it in given)
+        for_x, flipped = None, grad.T
+        if needs[0]:
+            for_x = aggregate_passing(graph, grad.mm(first), mean, True).addmm_(grad, own)
+        for_bias = grad.sum(0, dtype=given[0].dtype) if needs[3] else None
+        return for_x, flipped.mm(neighbours), flipped.mm(x), for_bias, None, None
+
+
+# Function's own `apply` first prepares for torch.func, under which no call gets here.
+_combine = super(torch.autograd.Function, _Combination).apply

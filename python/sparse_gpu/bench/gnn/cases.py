@@ -9,7 +9,7 @@ from torch import Tensor
 from sparse_gpu.bench.gnn import graphs
 from sparse_gpu.bench.gnn.models import Network
 from sparse_gpu.bench.gnn.reference import InParts, measure_error
-from sparse_gpu.bench.gnn.steps import Training, isolated
+from sparse_gpu.bench.gnn.steps import Training, isolated, time_in_turns
 from sparse_gpu.bench.options import Options
 from sparse_gpu.bench.results import Case, Trial, describe
 
@@ -41,6 +41,15 @@ class Job:
                 trial.failure = trial.failure or describe(exception).splitlines()[0][:160]
         return trial
 
+    def time_in_turns(self, trials: dict[str, Trial]) -> None:
+        """Steps on new graphs are bound by the host, whose speed drifts. So they are timed again."""
+        if len(self._data.batches) == 1:
+            return
+        with isolated():
+            trainings = {form: self.start(form) for form, it in trials.items() if it.valid_us}
+            for form, us in time_in_turns(trainings, 1 if self._options.quick else 9).items():
+                trials[form].us = us
+
     def _fill(self, trial: Trial, form: str, expected: list[Tensor]) -> None:
         """A peer's error is recorded, but its time counts whatever that is."""
         training = self.start(form)
@@ -70,8 +79,9 @@ class Job:
 
 def train(options: Options, case: Case, place: str = "cuda") -> None:
     job = Job(options, case, place)
-    for form in options.forms:
-        trial = job.measure(form)
+    trials = {form: job.measure(form) for form in options.forms}
+    job.time_in_turns(trials)
+    for form, trial in trials.items():
         if form == "ours":
             case.tuned = case.untuned = trial
         elif form == "ours-compiled":

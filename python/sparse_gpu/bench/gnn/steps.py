@@ -59,6 +59,10 @@ class Training:
         self._time_round(4 * count)
         return median(self._time_round(count) for _ in range(rounds))
 
+    def time_batches(self) -> float:
+        """The time of a step, in a round that takes each batch twice."""
+        return self._time_round(2 * len(self._batches))
+
     def measure_peak_bytes(self) -> int | None:
         """The most that is allocated at once in a step on each batch."""
         if self._place != "cuda":
@@ -112,6 +116,12 @@ class Training:
         arrays = offsets.to(index), edges[0].to(index, copy=True), x.new_ones(edges.shape[1])
         matrix = torch.sparse_csr_tensor(*arrays, (nodes, nodes), check_invariants=False)
         return batch._replace(x=x, edge_index=matrix)
+
+
+def time_in_turns(trainings: dict[str, Training], rounds: int) -> dict[str, float]:
+    """The median time of a step in each form. They take turns, after one round to warm up."""
+    times = [[it.time_batches() for it in trainings.values()] for _ in range(1 + rounds)]
+    return dict(zip(trainings, map(median, zip(*times[1:], strict=True)), strict=True))
 
 
 @contextmanager
