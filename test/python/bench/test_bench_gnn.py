@@ -55,12 +55,12 @@ def test_a_case(cases, pytorch, model, graph, dtype, monkeypatch):
 
 
 def test_a_wrong_gradient_counts_against_us(cases, pytorch, monkeypatch):
-    from sparse_gpu.pyg import convolutions, products
+    from sparse_gpu.pyg import convolutions, passing
 
-    def detach(*arguments):
-        return products.aggregate(*arguments).detach()
+    def detach(graph, x, *others):
+        return passing.combine_passing(graph, x.detach(), *others)
 
-    monkeypatch.setattr(convolutions, "aggregate", detach)
+    monkeypatch.setattr(convolutions, "combine_passing", detach)
     case = train(cases, pytorch, "sage", "molecules", "f32", "ours", "edges")
     assert case.counts_against_us and case.tuned.valid_us is None
 

@@ -8,7 +8,7 @@ from unittest import mock
 import torch
 
 from sparse_gpu import pyg
-from sparse_gpu.pyg import passing, products
+from sparse_gpu.pyg import passing
 
 NODES, FEWER, EDGES, WIDTH = 23, 14, 90, 8
 
@@ -69,9 +69,7 @@ def assert_same(model, *arguments, fast=None, tolerance=2e-5, **options):
         # A layer may read a new graph where it is, and converts one that keeps coming.
         with (
             mock.patch.object(passing, "USES_BEFORE_CONVERSION", math.inf),
-            mock.patch.object(
-                products, "aggregate_passing", wraps=passing.aggregate_passing
-            ) as spy,
+            mock.patch.object(passing, "_run", wraps=passing._run) as spy,
         ):
             ours = [differentiate(fast, *arguments, **options)]
         if spy.called:

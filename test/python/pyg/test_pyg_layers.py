@@ -207,7 +207,9 @@ def test_the_projections_of_large_features(kind, options, autocast, place, monke
 
 
 @pytest.mark.parametrize("kind", ["GCNConv", "SAGEConv", "GINConv"])
-def test_second_derivatives(kind, place, monkeypatch):
+@pytest.mark.parametrize("uses", [0, 8])
+def test_second_derivatives(kind, uses, place, monkeypatch):
+    monkeypatch.setattr("sparse_gpu.pyg.passing.USES_BEFORE_CONVERSION", uses)
     monkeypatch.setattr(dense, "LARGE", 1)
     layer, x, edges = randomize(make(kind), place), make_features(place), make_edges(place)
 
