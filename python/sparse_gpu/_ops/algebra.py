@@ -1,6 +1,6 @@
-"""A matrix's arithmetic: sums, differences, scaling, entrywise products and `astype`.
+"""A matrix's arithmetic: sums, scaling, entrywise products, powers, `abs` and `astype`.
 
-Each operator first tries a call that an earlier one has prepared. Those are prepared only for
+Most operators first try a call that an earlier one has prepared. Those are prepared only for
 operands that need no conversion, so the launcher's own checks are enough.
 """
 
@@ -229,6 +229,31 @@ def _scale(a: Matrix, state: State, factor: Any, symbol: str) -> Any:
     elif not is_number and not factor.shape:
         factor = library.bring(factor, a.device)
     return leave(a, evaluate(steps.scale, library, check_type(dtype), state, factor, symbol=symbol))
+
+
+@tracing.untraced
+def absolute(a: Matrix) -> Matrix:
+    state = enter(a)
+    library, dtype = state.library, state.values.dtype
+    if dtype.kind == "i":
+        # Repeated entries are added up first, since their sum may wrap to a negative number.
+        state = evaluate(steps.power, library, dtype, state, exponent=1.0)
+    return leave(a, evaluate(steps.absolute, library, dtype, state))
+
+
+@tracing.untraced
+def power(a: Matrix, n: Any, dtype: Any = None) -> Matrix:
+    """Each entry to a positive power, after a conversion to `dtype` if there is one."""
+    exponent = n.item() if isinstance(n, np.generic) else n
+    if not isinstance(exponent, int | float):
+        raise InputError(f"the exponent must be a real number, not a {type(n).__name__}")
+    if exponent <= 0:
+        raise InputError(f"the power {n} would fill the matrix; use its toarray()")
+    if not exponent < 2**53:
+        raise InputError(f"the exponent must be below 2^53, not {n}")
+    state = enter(a if dtype is None else astype(a, dtype, copy=False))
+    result = check_type(state.library.promote(state.values.dtype, n))
+    return leave(a, evaluate(steps.power, state.library, result, state, exponent=float(exponent)))
 
 
 @tracing.untraced

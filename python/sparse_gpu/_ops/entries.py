@@ -141,6 +141,42 @@ def scale_by_array(symbol: str, by_row: bool, by_column: bool) -> Operation:
     return _define("scale", build, factors=_FREE)
 
 
+def _magnitude(row: Value, column: Value, x: Value) -> Value:
+    if isinstance(x.type, ir.types.ComplexType):
+        return ir.operation("complex.abs", [x], [x.type.part])[0]
+    return ir.math("absf", x)
+
+
+ABSOLUTE = _define("absolute", lambda a: _map(a, _magnitude, as_stored=False))
+
+
+def _multiply_out(x: Value, count: int) -> Value:
+    if count == 1:
+        return x
+    even = _multiply_out(numbers.combine("*", x, x), count // 2)
+    return numbers.combine("*", even, x) if count % 2 else even
+
+
+@functools.cache
+def power(count: int | None) -> Operation:
+    """In double precision: a product of `count` factors, or else `pow` with the exponent."""
+
+    def build(a: Value, exponent: Value) -> Value:
+        is_complex = isinstance(_matrix_type(a).element, ir.types.ComplexType)
+        wide, name = (ir.complex128, "complex.pow") if is_complex else (ir.f64, "math.powf")
+
+        def body(row: Value, column: Value, x: Value) -> Value:
+            base = numbers.convert(x, wide)
+            if count:
+                return numbers.convert(_multiply_out(base, count), x.type)
+            (raised,) = ir.operation(name, [base, numbers.convert(exponent, wide)], [wide])
+            return numbers.convert(raised, x.type)
+
+        return _map(a, body, as_stored=False)
+
+    return _define("power", build, exponent=Use.NUMBER)
+
+
 @functools.cache
 def compare(symbol: str) -> Operation:
     def build(a: Value, *parts: Value) -> Value:

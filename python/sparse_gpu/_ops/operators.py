@@ -69,9 +69,11 @@ Matrix.__add__ = Matrix.__radd__ = algebra.add
 Matrix.__sub__, Matrix.__rsub__ = algebra.subtract, algebra.subtract_from
 Matrix.__mul__, Matrix.__rmul__ = algebra.times, algebra.times_reflected
 Matrix.__neg__, Matrix.__truediv__ = algebra.negate, algebra.divide
+Matrix.__abs__ = algebra.absolute
+Matrix.__pow__ = Matrix.power = algebra.power
 Matrix.multiply, Matrix.astype = algebra.multiply, algebra.astype
 Matrix.__getitem__, Matrix.select = selection.take, selection.select
-Matrix.sum, Matrix.diagonal, Matrix.toarray = sums.add_up, sums.diagonal, sums.toarray
+Matrix.sum, Matrix.diagonal, Matrix.toarray = sums.sum, sums.diagonal, sums.toarray
 for _name in "eq", "ne", "lt", "le", "gt", "ge":
     setattr(Matrix, f"__{_name}__", selection.refuse_comparison)
 Packed.__matmul__ = _packed_times

@@ -73,6 +73,16 @@ def scale(library: Library, a: State, factor: Any, *, symbol: str = "*") -> Stat
     return _map(entries.scale_by_array(symbol, rows != 1, cols != 1), library, a, factor)
 
 
+def absolute(library: Library, a: State) -> State:
+    return _choose(entries.ABSOLUTE, library, a)
+
+
+def power(library: Library, a: State, *, exponent: float) -> State:
+    # `pow` may miss an integer's power. Beyond these counts, f64 is exact only for 0, 1 and -1.
+    count = int(exponent) if exponent in range(1, 53) else None
+    return _choose(entries.power(count), library, a, exponent)
+
+
 def mask_diagonal(library: Library, a: State, *, k: int) -> State:
     return _map(entries.MASK_DIAGONAL, library, a, k)
 

@@ -12,7 +12,7 @@ from sparse_gpu._ops.algebra import astype
 from sparse_gpu._ops.evaluation import enter, evaluate, get_ready
 
 
-def add_up(a: Matrix, axis: Any = None, dtype: Any = None, out: None = None) -> Any:
+def sum(a: Matrix, axis: Any = None, dtype: Any = None, out: None = None) -> Any:
     """The sum of each column (axis 0), of each row (axis 1), or of all entries."""
     if out is not None:  # `np.sum` passes None.
         raise InputError("a matrix's sum takes no out")
@@ -24,11 +24,11 @@ def add_up(a: Matrix, axis: Any = None, dtype: Any = None, out: None = None) -> 
                 return sums
         except InputError:
             pass  # The long way mends the operand, or raises this again.
-    return _add_up(a, axis, dtype)
+    return _sum(a, axis, dtype)
 
 
 @tracing.untraced
-def _add_up(a: Matrix, axis: Any, dtype: Any) -> Any:
+def _sum(a: Matrix, axis: Any, dtype: Any) -> Any:
     state = enter(a if dtype is None else astype(a, dtype, copy=False))
     library, result = state.library, state.values.dtype
     if dtype is None and is_integral(result):

@@ -103,6 +103,14 @@ def _scaled(call: _Call, position: int, grad: Tensor) -> Tensor:
     return _run(steps.add_up, matrix.of(terms), axis=axis).reshape(factor.shape)
 
 
+def _mapped(call: _Call, position: int, grad: Tensor) -> Tensor:
+    """The slope is taken at the sum of an entry and its repeats."""
+    x = call.sample(0, call.patterns[0], call.saved[0])
+    n = call.options.get("exponent")
+    slope = x.sgn() if n is None else (n * x ** (n - 1)).conj()
+    return call.sample(0, call.result, grad) * slope
+
+
 def _cast(call: _Call, position: int, grad: Tensor) -> Tensor:
     return _run(steps.cast, call.result.of(grad), dtype=call.dtype)
 
@@ -132,6 +140,7 @@ _FORMULAS: dict[Step, _Formula] = {
     **dict.fromkeys((steps.compare, steps.merge_repeats), _sampled),
     **dict.fromkeys((steps.sort, steps.keep, steps.gather), _moved),
     **dict.fromkeys((steps.add_up, steps.add_diagonal, steps.to_dense), _spread),
+    **dict.fromkeys((steps.absolute, steps.power), _mapped),
     steps.intersect: _intersected,
     steps.scale: _scaled,
     steps.cast: _cast,
@@ -150,6 +159,8 @@ class _Step(torch.autograd.Function):
         if call.step in (steps.scale, steps.intersect):
             # A factor is needed for the other's gradient, and a divisor for its own too.
             kept = [arrays[0] if needs[1] else None, arrays[1]]
+        elif call.step in (steps.absolute, steps.power):
+            kept = [arrays[0]]
         ctx.numbers = [None if isinstance(it, Tensor) else it for it in kept]
         # The indices of a selection are saved too, so that autograd refuses a change of them.
         options = [it for it in call.options.values() if isinstance(it, Tensor)]

@@ -35,6 +35,8 @@ CASES = {
     "by rows": lambda a, b, dense: a.multiply(dense(FACTORS[:, :1])),
     "by columns": lambda a, b, dense: dense(FACTORS[0]) * a,
     "over dense": lambda a, b, dense: a / dense(2**FACTORS),
+    "abs": lambda a, b, dense: abs(a),
+    "square": lambda a, b, dense: a**2,
     "select": lambda a, b, dense: select(a, 2),
     "row sums": lambda a, b, dense: a.sum(1),
     "column sums": lambda a, b, dense: a.sum(axis=0),
@@ -97,8 +99,10 @@ def test_transposes(scipy_library):
 @pytest.mark.parametrize("dtype", [np.float64, np.complex64, np.int8, np.int64, np.uint16, bool])
 def test_each_type(scipy_library, dtype):
     a, b = (make_matrix(seed=it, dtype=dtype) for it in (0, 1))
+    # NumPy makes an exception of a bool's square, which is int8.
+    others = (np.complex64, "select"), (bool, "-a"), (bool, "square")
     for name, case in CASES.items():
-        if name != "x @ a" and (dtype, name) not in ((np.complex64, "select"), (bool, "-a")):
+        if name != "x @ a" and (dtype, name) not in others:
             result = check(case, scipy_library, a, b)
             assert result.dtype == case(a, b, np.asarray).dtype, name
 
@@ -240,6 +244,40 @@ def test_astype(pytorch):
     assert np.array_equal(read(matrix), a.toarray())
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.complex64, np.complex128, np.int32])
+def test_powers(pytorch, scipy_library, dtype):
+    a = make_matrix("messy csr", dtype=dtype)
+    a.data[:2] = 0
+    for n in 1, 3.0, 0.5, np.float64(2.5), np.int8(5):
+        with np.errstate(invalid="ignore"):
+            expected = a.copy().power(n)
+        result = scipy_library.asmatrix(a).power(n)
+        assert result.dtype == expected.dtype
+        tolerance = 1e-13 if np.finfo(np.result_type(expected.dtype, 1.0)).bits == 64 else 1e-6
+        np.testing.assert_allclose(read(result), read(expected), rtol=tolerance)
+        ours, theirs = pytorch.asmatrix(a) ** n, pytorch.dense(a.toarray()) ** n
+        pytorch.torch.testing.assert_close(ours.toarray(), theirs, equal_nan=True)
+
+
+def test_integer_powers_and_magnitudes_are_exact(pytorch):
+    def make(values, dtype):
+        return pytorch.asmatrix(scipy.sparse.csr_array(np.array([values], dtype)))
+
+    assert (make([3, -3], "i8") ** 33).data.tolist() == [3**33, -(3**33)]
+    assert (make([1, -1], "i8") ** 1001).data.tolist() == [1, -1]
+    assert make([100], "i1").power(2, dtype="int32").data.tolist() == [10_000]
+    wrapping = scipy.sparse.csr_array((np.int8([100, 100]), [0, 0], [0, 2]))
+    assert abs(pytorch.asmatrix(wrapping)).data.tolist() == [56]
+
+
+def test_a_method_has_its_own_name(scipy_library):
+    a = make_matrix()
+    method = pickle.loads(pickle.dumps(scipy_library.asmatrix(a).sum))
+    assert np.array_equal(method(1), a.sum(1))
+    with pytest.raises(TypeError, match=r"^sum\(\) got"):
+        method(dim=1)
+
+
 def test_other_operands(library):
     a, b = make_matrix(), make_matrix(seed=1)
     matrix, dense = library.asmatrix(a), a.toarray()
@@ -305,7 +343,7 @@ def test_a_kept_pattern_is_shared_and_a_loop_holds_no_old_values(library):
     first = library.asmatrix(make_matrix())
     a, earlier = first, []
     for _ in range(3):
-        a = (-a * first).select("!=", 0).astype(np.float32)
+        a = (-(abs(a) ** 2) * first).select("!=", 0).astype(np.float32)
         assert a.now().pattern is first.now().pattern
         earlier.append(weakref.ref(a.now().direct))
     assert [it() is not None for it in earlier] == [False, False, True]
@@ -371,6 +409,12 @@ def test_pickling_keeps_the_stored_order(pytorch, form):
         (lambda a: a * FACTORS[None], r"\(1, 6, 8\) does not broadcast"),
         (lambda a: a.multiply("x"), "by a str"),
         (lambda a: FACTORS @ a, r"\(6, 8\) and \(6, 8\)"),
+        (lambda a: a**0, "the power 0 would fill the matrix"),
+        (lambda a: a.power(-0.5), "would fill the matrix"),
+        (lambda a: a**np.nan, r"below 2\^53, not nan"),
+        (lambda a: a**1j, "real number, not a complex"),
+        (lambda a: a**a, "real number, not a Matrix"),
+        (lambda a: a.astype(int) ** 60, r"add up to 2\^53"),
         (lambda a: a.sum(2), "axis"),
         (lambda a: a.diagonal(0.5), "integer"),
         (lambda a: a[1], r"write \[1\]"),

@@ -28,6 +28,9 @@ CASES = {
     "over columns": lambda a, b, w: a / w[0],
     "by dense": lambda a, b, w: w * a,
     "plus dense": lambda a, b, w: w - a,
+    "abs": lambda a, b, w: abs(a),
+    "powers": lambda a, b, w: a**3 + b**1,
+    "a real power": lambda a, b, w: abs(a) ** 2.5,
     "select": lambda a, b, w: select(a, 2.5),
     "astype": lambda a, b, w: widen(a, w) * 1j,
     "row sums": lambda a, b, w: a.sum(1),
@@ -128,7 +131,7 @@ def test_autograd_refuses_a_changed_operand(pytorch):
     a = pytorch.asmatrix(make_matrix())
     a.data.requires_grad_()
     rows, factors = pytorch.dense(np.array([0, 1])), pytorch.dense(np.ones(SHAPE[1], "f"))
-    for result, operand in (a[rows], rows), (a * factors, factors):
+    for result, operand in (a[rows], rows), (a * factors, factors), (a**2, a.data.detach()):
         operand += 1
         with pytest.raises(RuntimeError, match="modified by an inplace operation"):
             result.sum().backward()
