@@ -97,6 +97,11 @@ def _require_ordinary_modes() -> None:
         raise Declined("a CUDA graph is being captured")
 
 
+def may_be_repeated() -> bool:
+    """Whether a checkpoint may run this call again, which must then save the same tensors."""
+    return torch._C._autograd._top_saved_tensors_default_hooks(False) is not None
+
+
 def is_watched(module: Any) -> bool:
     """Whether a call of it would do more than its class's `forward`."""
     return bool(

@@ -83,7 +83,8 @@ class _Projections(torch.autograd.Function):
             if grad is None:
                 found += None, None
                 continue
-            total = grad @ weight if total is None else add(total, grad, weight)
+            # This pass may have an autocast of its own, which ignores `addmm_`.
+            total = (grad @ weight).to(x.dtype) if total is None else add(total, grad, weight)
             found.append(grad.T @ x if needs[2 * at] else None)
             found.append(grad.sum(0) if needs[2 * at + 1] else None)
         return total, None, *found

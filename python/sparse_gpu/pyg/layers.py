@@ -1,6 +1,7 @@
 """An accelerated layer: a subclass of its own class, whose `forward` tries ours before PyG's."""
 
 import functools
+import traceback
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -69,6 +70,10 @@ def find_obstacle(layer: MessagePassing) -> str | None:
     return name and f"its class overrides {base.__name__}.{name}"
 
 
+def make_label(name: str, layer: MessagePassing) -> str:
+    return f"{name} ({type(layer).__name__})" if name else type(layer).__name__
+
+
 def adopt(layer: MessagePassing, label: str) -> None:
     if not isinstance(layer, Accelerated):
         original: Any = type(layer)
@@ -99,6 +104,17 @@ def describe_fallback(label: str, reason: str) -> str:
 
 def _find_base(kind: type) -> type | None:
     return next((it for it in kind.__mro__ if it in _FORWARDS), None)
+
+
+@tracing.untraced
+def _find_label(layer: Any) -> str:
+    """The layer may have moved since `accelerate`, as it does in `to_hetero`."""
+    labels: list[str] = [layer._sparse_gpu.label]
+    for frame, _ in traceback.walk_stack(None):
+        if frame.f_code is torch.nn.Module._call_impl.__code__:
+            members = frame.f_locals["self"].named_modules()
+            labels += (make_label(name, it) for name, it in members if it is layer)
+    return max(labels, key=len)
 
 
 def _warn(label: str, reason: str) -> None:
@@ -133,8 +149,10 @@ def _derive(original: Any) -> type:
         if reason is None:
             record.reason = None
             return result
-        if torch.compiler.is_dynamo_compiling() or reason != record.reason:
+        if torch.compiler.is_dynamo_compiling():
             _warn(record.label, reason)
+        elif reason != record.reason:
+            _warn(_find_label(layer), reason)
         record.reason = reason
         return theirs(layer, *arguments, **options)
 
@@ -145,10 +163,10 @@ def _derive(original: Any) -> type:
         try:
             return run(layer, *arguments, **options)
         except Error as error:
-            error.args = (f"{layer._sparse_gpu.label}: {error}",)
+            error.args = (f"{_find_label(layer)}: {error}",)
             raise
         except Exception as error:
-            error.add_note(f"in the layer {layer._sparse_gpu.label}")
+            error.add_note(f"in the layer {_find_label(layer)}")
             raise
 
     def __init__(layer: Any, *arguments: Any, **options: Any) -> None:

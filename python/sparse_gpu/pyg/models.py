@@ -24,7 +24,7 @@ def accelerate(model: _Model) -> _Model:
         message = f"{type(model).__name__} has no message-passing layer to accelerate"
         warnings.warn(message, FallbackWarning, stacklevel=2)
     for name, layer in found:
-        label = f"{name} ({type(layer).__name__})" if name else type(layer).__name__
+        label = layers.make_label(name, layer)
         if reason := layers.find_obstacle(layer):
             warnings.warn(layers.describe_fallback(label, reason), FallbackWarning, stacklevel=2)
         else:

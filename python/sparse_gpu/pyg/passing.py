@@ -8,11 +8,13 @@ from torch import Tensor
 from torch.nn.functional import linear
 from torch.utils.weak import WeakIdKeyDictionary
 
+from sparse_gpu._core import tracing
 from sparse_gpu._core.descriptor import get_launchers
 from sparse_gpu._core.device import Device, as_device
 from sparse_gpu._core.operand import Launchers
 from sparse_gpu._ops.aggregation import Sizes, aggregation
-from sparse_gpu._program.operation import run
+from sparse_gpu._program.operation import run_plain
+from sparse_gpu.pyg.conditions import may_be_repeated
 from sparse_gpu.pyg.dense import lower
 from sparse_gpu.pyg.matrices import Layout
 from sparse_gpu.pyg.memory import unwrap
@@ -50,7 +52,9 @@ def find_passing(
         return None
     uses = _USES.setdefault(index, [0])
     uses[0] += 1
-    return PassingGraph(unwrap(index), layout) if uses[0] <= USES_BEFORE_CONVERSION else None
+    if uses[0] <= USES_BEFORE_CONVERSION or may_be_repeated():
+        return PassingGraph(unwrap(index), layout)
+    return None
 
 
 def aggregate_passing(graph: PassingGraph, x: Tensor, mean: bool, transposed: bool = False) -> Any:
@@ -69,10 +73,11 @@ def combine_passing(
     return _combine(x, first, own, bias, graph, mean)
 
 
+@tracing.untraced
 def _run(index: Tensor, layout: Layout, x: Tensor, mean: bool, transposed: bool) -> Any:
     extents = (layout.sources, layout.targets) if transposed else layout[:2]
     sizes = Sizes(*_get_place(x.device), extents)
-    return run(aggregation(mean, layout.is_reversed, transposed), sizes, index, x, None)
+    return run_plain(aggregation(mean, layout.is_reversed, transposed), sizes, index, x, None)
 
 
 @functools.cache
@@ -91,7 +96,7 @@ class _Aggregation(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         layout, *options = ctx.options
-        graph = PassingGraph(*ctx.saved_tensors, layout)
+        graph = PassingGraph(ctx.saved_tensors[0], layout)
         return aggregate_passing(graph, grad.contiguous(), *options), None, None, None
 
 
@@ -102,10 +107,12 @@ class _Combination(torch.autograd.Function):
     ) -> Tensor:
         index, layout = graph
         weights = first, own
-        if first.dtype is not x.dtype:
+        if first.dtype is not x.dtype or own.dtype is not x.dtype:
             weights, bias = (lower(first), lower(own)), None if bias is None else lower(bias)
         neighbours = _run(index, layout, x, mean, False)
-        ctx.save_for_backward(index, x, neighbours, *weights, first, own)
+        ctx.save_for_backward(
+            index if x.requires_grad else None, x, neighbours, *weights, first, own
+        )
         ctx.options = layout, mean
         return linear(x, weights[1], bias).addmm_(neighbours, weights[0].T)
 
@@ -115,11 +122,14 @@ class _Combination(torch.autograd.Function):
         (layout, mean), needs = ctx.options, ctx.needs_input_grad
         graph = PassingGraph(index, layout)
         if torch.is_grad_enabled():  # A second derivative must see where these come from.
-            neighbours = aggregate_passing(graph, x, mean)
+            neighbours = aggregate_passing(graph, x, mean) if needs[0] else neighbours
             first, own = (it.to(x.dtype) for it in given)
         for_x, flipped = None, grad.T
         if needs[0]:
-            for_x = aggregate_passing(graph, grad.mm(first), mean, True).addmm_(grad, own)
+            mapped = grad.mm(first)
+            if mapped.dtype is not grad.dtype:  # This pass has an autocast of its own.
+                mapped = mapped.to(grad.dtype)
+            for_x = aggregate_passing(graph, mapped, mean, True).addmm_(grad, own)
         for_bias = grad.sum(0, dtype=given[0].dtype) if needs[3] else None
         return for_x, flipped.mm(neighbours), flipped.mm(x), for_bias, None, None
 

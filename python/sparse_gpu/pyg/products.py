@@ -13,6 +13,7 @@ from sparse_gpu import InputError
 from sparse_gpu._ops.scored import Scoring
 from sparse_gpu._ops.spmm import SPMM, TRANSPOSED_SPMM
 from sparse_gpu._program.operation import run
+from sparse_gpu.pyg.conditions import may_be_repeated
 from sparse_gpu.pyg.matrices import Layout, Scaling, convert, guess
 from sparse_gpu.pyg.memory import unwrap
 from sparse_gpu.pyg.passing import PassingGraph, aggregate_passing
@@ -41,7 +42,7 @@ def find_graph(
         settings = scaling or (None, False, 0.0)
         tensors = torch.ops.sparse_gpu.recall_edges(unwrap(index), weights, *layout, *settings)
         pattern = *tensors, False
-    elif (guessed := guess(index, layout, weights, scaling)) is None:
+    elif may_be_repeated() or (guessed := guess(index, layout, weights, scaling)) is None:
         pattern = convert(index, layout, weights, scaling)
     else:
         pattern, checks = guessed

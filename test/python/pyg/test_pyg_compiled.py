@@ -136,3 +136,12 @@ def test_a_call_that_pyg_runs_is_reported(place):
     with pytest.warns(pyg.FallbackWarning, match=r"layers.0 \(SAGEConv\): its aggregation"):
         check(make_features(place), make_edges(place))
     assert "its aggregation" in pyg.report(fast)["layers.0"]
+
+
+def test_a_compiled_backward_pass_of_an_eager_call(place, recwarn):
+    layer, x, edges = nn.SAGEConv(WIDTH, 4).to(place), make_features(place), make_edges(place)
+    loss = pyg.accelerate(copy.deepcopy(layer))(x, edges).sin().sum()
+    torch._dynamo.utils.warn_once_cache.clear()
+    torch.compile(lambda: loss.backward(), backend="aot_eager")()
+    assert not [it for it in recwarn if "lru_cache" in str(it.message)]
+    assert_close([x.grad], torch.autograd.grad(layer(x, edges).sin().sum(), x))

@@ -71,6 +71,19 @@ def test_a_bad_node_in_a_new_graph_is_an_error_by_the_next_step(place):
     assert fast(x, make_edges(place)).isfinite().all()
 
 
+def test_constant_features_need_no_edges_in_the_backward_pass(place):
+    layer, x = randomize(nn.SAGEConv(WIDTH, WIDTH), place), make_features(place).detach()
+
+    def penalize(model, edges):
+        loss, parameters = model(x, edges).tanh().sum(), [*model.parameters()]
+        edges.zero_()
+        slopes = torch.autograd.grad(loss, parameters, create_graph=True)
+        return torch.autograd.grad(sum(it.square().sum() for it in slopes), parameters)
+
+    fast, edges = pyg.accelerate(copy.deepcopy(layer)), make_edges(place)
+    assert_close(penalize(fast, edges.clone()), penalize(layer, edges))
+
+
 def test_constant_weights_are_normalised_once(place, monkeypatch):
     calls, normalize = [], matrices.normalize
     monkeypatch.setattr(matrices, "normalize", lambda *it: calls.append(1) or normalize(*it))

@@ -233,6 +233,22 @@ def test_autocast_gives_the_same_types(kind, options, dtype, place):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+def test_autocast_in_the_backward_pass_alone(kind, place, monkeypatch):
+    monkeypatch.setattr(dense, "LARGE", 1)
+    layer, x, edges = randomize(make(kind), place), make_features(place), make_edges(place)
+    losses = [it(x, edges).sin().sum() for it in (pyg.accelerate(copy.deepcopy(layer)), layer)]
+    with torch.autocast(x.device.type, torch.bfloat16):
+        assert_close(*(torch.autograd.grad(it, x) for it in losses), 0.03)
+
+
+def test_autocast_with_maps_of_different_types(place):
+    layer = randomize(make("SAGEConv"), place)
+    layer.lin_l.bfloat16()
+    inputs = make_features(place), make_edges(place)
+    assert_same(layer, *inputs, autocast=torch.bfloat16, tolerance=0.06)
+
+
+@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float64, 1e-12), (torch.float16, 0.02)])
 def test_models_in_other_types(kind, dtype, tolerance, place):
     x = make_features(place).detach().to(dtype).requires_grad_()

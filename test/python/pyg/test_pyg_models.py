@@ -25,6 +25,7 @@ from torch_geometric import nn
 from torch_geometric.explain import Explainer, GNNExplainer
 
 from sparse_gpu import InputError, pyg
+from sparse_gpu.pyg import passing
 
 
 class Renamed(nn.SAGEConv):
@@ -133,6 +134,18 @@ def test_to_hetero_before_or_after(place):
     assert_same(model, x, edges, fast=fast)
 
 
+def test_messages_have_the_edge_type_after_to_hetero(place):
+    x, edges = make_typed_graph(place)
+    fast = nn.to_hetero(pyg.accelerate(Mixed()), (list(x), list(edges))).to(place)
+    fast.first.user__knows__user.register_message_forward_hook(lambda *_: None)
+    edges["user", "buys", "item"] = edges["user", "buys", "item"].T
+    with (
+        pytest.warns(pyg.FallbackWarning, match=r"runs first.user__knows__user \(Renamed\)"),
+        pytest.raises(InputError, match=r"^first.user__buys__item \(Renamed\): edge_index"),
+    ):
+        fast(x, edges)
+
+
 def test_hooks_on_the_layer_itself_run(place, inputs):
     model = randomize(Mixed(), place)
     model.first.register_forward_hook(lambda layer, given, result: result + 1)
@@ -155,12 +168,18 @@ def test_a_new_layer_of_an_accelerated_class(place, inputs):
     assert_same(pyg.restore(copy.deepcopy(fast)), *inputs, fast=fast)
 
 
-def test_checkpointing(place, inputs):
-    model = randomize(Mixed(), place)
-    fast, x = pyg.accelerate(copy.deepcopy(model)), inputs[0]
-    result = torch.utils.checkpoint.checkpoint(fast, *inputs, use_reentrant=False)
-    ours, theirs = (torch.autograd.grad(it.square().sum(), x) for it in (result, model(*inputs)))
-    assert_close(ours, theirs)
+@pytest.mark.parametrize("is_reentrant", [False, True])
+@pytest.mark.parametrize("earlier", [0, passing.USES_BEFORE_CONVERSION - 1])
+def test_checkpointing(is_reentrant, earlier, place, inputs):
+    """Neither the count of uses nor a write may make the two runs save different tensors."""
+    model, (x, edges) = randomize(Mixed(), place), inputs
+    fast = pyg.accelerate(copy.deepcopy(model))
+    for _ in range(earlier):
+        fast(x, edges)
+    edges.data.copy_(make_edges(place))
+    result = torch.utils.checkpoint.checkpoint(fast, x, edges, use_reentrant=is_reentrant)
+    result.square().sum().backward()
+    assert_close([x.grad], torch.autograd.grad(model(x, edges).square().sum(), x))
 
 
 def assert_declined(layer, reason, *arguments, prepare=lambda it: None, **options):
