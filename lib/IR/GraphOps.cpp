@@ -112,8 +112,9 @@ static bool hasDerivative(Operation *op, Type number) {
              math::TanhOp>(op);
 }
 
-static LogicalResult verifyFormula(Operation *op, StringRef name,
-                                   Region &region, ArrayRef<Type> arguments) {
+LogicalResult sparse_gpu::verifyFormula(Operation *op, StringRef name,
+                                        Region &region,
+                                        ArrayRef<Type> arguments) {
   if (region.empty())
     return success();
   Block &body = region.front();

@@ -205,7 +205,8 @@ static LogicalResult freeByOwnership(func::FuncOp function,
   // end of a block, so it need not see who reads a buffer.
   SmallVector<UnrealizedConversionCastOp> screens;
   function.walk([&](Operation *op) {
-    if (!isa<EpilogueOpInterface, ScoredAttentionGradOp, ScoredAttentionOp>(op))
+    if (!isa<EpilogueOpInterface, MaskedAttentionGradOp, MaskedAttentionOp,
+             ScoredAttentionGradOp, ScoredAttentionOp>(op))
       return;
     OpBuilder builder(op);
     for (OpOperand &operand : op->getOpOperands()) {

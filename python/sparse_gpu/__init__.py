@@ -13,6 +13,7 @@ from sparse_gpu._ops import operators  # noqa: F401
 from sparse_gpu._ops.asmatrix import asmatrix
 from sparse_gpu._ops.attention import attention
 from sparse_gpu._ops.dot import dot
+from sparse_gpu._ops.masks import Mask, mask
 from sparse_gpu._ops.mma import MmaConfig, mma_configs
 from sparse_gpu._ops.plans import Plan
 from sparse_gpu._ops.sddmm import sddmm
@@ -32,6 +33,7 @@ __all__ = [
     "DeviceError",
     "Error",
     "InputError",
+    "Mask",
     "Matrix",
     "MmaConfig",
     "Packed",
@@ -43,6 +45,7 @@ __all__ = [
     "compile",
     "compress",
     "dot",
+    "mask",
     "mma_configs",
     "pack",
     "prune",

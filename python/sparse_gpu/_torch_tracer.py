@@ -84,6 +84,11 @@ class _TorchTracer:
 
         return edges
 
+    def load_block_masks(self) -> Any:
+        from sparse_gpu.torch import block_masks
+
+        return block_masks
+
     def load_gradients(self) -> Any:
         from sparse_gpu.torch import gradients
 

@@ -14,6 +14,10 @@ namespace mlir::sparse_gpu {
 /// The type that the op computes in.
 Type getFoldNumber(Operation *op);
 
+/// Checks a region that the compiler is to differentiate, unless it is empty.
+LogicalResult verifyFormula(Operation *op, StringRef name, Region &region,
+                            ArrayRef<Type> arguments);
+
 /// A memref, or a sparse matrix, whose third size is its number of entries.
 struct NamedShape {
   StringRef name;

@@ -167,16 +167,19 @@ public:
   /// Stands between those of different shapes that add to the same sums.
   void fence() { k.create<NVVM::WgmmaFenceAlignedOp>(); }
   /// sums = A·B, or += if it `adds`, for a depth of 32 bytes of f16 or bf16, or
-  /// of f32 as tf32. A is the four registers of a fragment, or a descriptor,
-  /// which in 16 bits may be of its transpose.
+  /// of f32 as tf32. A is the four registers of a fragment, or a descriptor.
+  /// In 16 bits, a descriptor may be of a transpose.
   void multiplyDense(Type element, ArrayRef<Val> a, Val b, ArrayRef<Var> sums,
-                     bool adds = true, bool transposesA = false) {
+                     bool adds = true, bool transposesA = false,
+                     bool transposesB = false) {
     // After the signs of A and B, 16 bits in shared memory say if they
     // transpose.
-    const char *transposes = element.isF32() ? ""
-                             : a.size() > 1  ? ", 0"
-                             : transposesA   ? ", 1, 0"
-                                             : ", 0, 0";
+    std::string transposes;
+    if (!element.isF32())
+      transposes = std::string(a.size() > 1  ? ""
+                               : transposesA ? ", 1"
+                                             : ", 0") +
+                   (transposesB ? ", 1" : ", 0");
     Assembly(k, sums, /*reads=*/adds)
         .write("wgmma.mma_async.sync.aligned.m64n{1}k{2}.f32.{3}.{3} "
                "{0}, {4}, {5}, {6}, 1, 1{7};",

@@ -9,6 +9,7 @@
 
 #include "CodeGen/Tiles/OnlineSoftmax.h"
 #include "Derivatives.h"
+#include "Dropout.h"
 
 #include "sparse-gpu/CodeGen/Folds.h"
 
@@ -61,11 +62,8 @@ public:
       scale = t.getScalar(in.scale).to(t.number);
     if (!in.seed)
       return;
-    seed = t.load(t.hasRow, *in.seed, first)[0];
-    Val chance = t.getScalar(in.dropout), whole = e.real(chance.type(), 1);
-    threshold = e.fold<arith::FPToSIOp>(e.i64Type(),
-                                        chance * e.real(chance.type(), 0x1p32));
-    boost = (whole / (whole - chance)).to(t.number);
+    Val seed = t.load(t.hasRow, *in.seed, first)[0];
+    dropout.emplace(seed, t.getScalar(in.dropout), t.number);
   }
 
   struct Score {
@@ -110,15 +108,11 @@ public:
 
   /// A number as dropout leaves it.
   Val drop(const Entry &entry, Val number) {
-    if (!in.seed)
+    if (!dropout)
       return number;
     Type wide = e.i64Type();
     Val count = entry.position.to(wide) * t.heads.to(wide) + t.head.to(wide);
-    Val bits = seed + (count + 1) * 0x9E3779B97F4A7C15;
-    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9;
-    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB;
-    bits = bits ^ (bits >> 31);
-    return select((bits >> 32) >= threshold, number * boost, 0);
+    return select(dropout->keeps(count), number * dropout->boost, 0);
   }
 
   /// The product of a node's values and the gradient of a result.
@@ -139,7 +133,8 @@ private:
   Emitter &e;
   const Inputs &in;
   Vals weights;
-  Val scale, seed, threshold, boost;
+  Val scale;
+  std::optional<Dropout> dropout;
 };
 
 /// What a team loads for the entries of a step, before it uses any.

@@ -61,6 +61,11 @@ LogicalResult attachVariants(PackedDotOp op, Kernels &kernels);
 /// code.
 LogicalResult generateFolds(Operation *op, Kernels &kernels, Device device);
 
+/// Gives a masked attention op its code for either device, in place of its
+/// region.
+LogicalResult attachMaskCode(StrategyOpInterface op, Kernels &kernels,
+                             Device device);
+
 /// For the host: the function that runs a fused product.
 LogicalResult attachLoops(ProductOpInterface op, SymbolTable &symbols);
 

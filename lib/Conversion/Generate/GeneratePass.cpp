@@ -122,6 +122,8 @@ private:
     if (auto attention = dyn_cast<AttentionOp>(op))
       return device == Device::CUDA ? attachVariants(attention, kernels)
                                     : success();
+    if (isa<MaskedAttentionGradOp, MaskedAttentionOp>(op))
+      return attachMaskCode(cast<StrategyOpInterface>(op), kernels, device);
     if (isa<DotOp>(op))
       return op->emitOpError() << "must be bufferized first; run "
                                   "--sparse-gpu-bufferize";

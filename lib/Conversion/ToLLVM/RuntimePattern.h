@@ -138,6 +138,7 @@ void addArrayPatterns(RuntimePatterns &patterns);
 void addAttentionPatterns(RuntimePatterns &patterns);
 void addDescriptorPatterns(RuntimePatterns &patterns);
 void addEntryPatterns(RuntimePatterns &patterns);
+void addMaskPatterns(RuntimePatterns &patterns);
 void addProductPatterns(RuntimePatterns &patterns);
 void addSpGEMMPatterns(RuntimePatterns &patterns);
 void addDotPatterns(RuntimePatterns &patterns);

@@ -5,6 +5,7 @@
 #include "sparse-gpu/CodeGen/Attention.h"
 #include "sparse-gpu/CodeGen/Dot.h"
 #include "sparse-gpu/CodeGen/Folds.h"
+#include "sparse-gpu/CodeGen/Masks.h"
 #include "llvm/Support/xxhash.h"
 
 using namespace mlir;
@@ -17,6 +18,8 @@ static bool hasFamily(Operation *op, StringRef id, size_t shapeWords) {
   };
   if (auto product = dyn_cast<ProductOpInterface>(op))
     return llvm::any_of(getFamilies(product.getProduct()), matches);
+  if (isa<MaskedAttentionGradOp, MaskedAttentionOp>(op))
+    return llvm::any_of(getMaskFamilies(), matches);
   if (isa<FoldRowsOp>(op))
     return llvm::any_of(getFoldFamilies(), matches);
   return isa<AttentionOp>(op) ? llvm::any_of(getAttentionFamilies(), matches)
@@ -47,7 +50,8 @@ FailureOr<Value> Lowering::getStrategy() {
     variants = listed.getValue();
   auto loops = op->getAttrOfType<FlatSymbolRefAttr>(variantsAttrName);
   auto product = dyn_cast<ProductOpInterface>(*op);
-  bool fused = isa<FoldRowsOp>(*op) || (product && isFused(op));
+  bool fused = isa<FoldRowsOp, MaskedAttentionGradOp, MaskedAttentionOp>(*op) ||
+               (product && isFused(op));
   for (Attribute variant : variants) {
     auto parts = dyn_cast<ArrayAttr>(variant);
     bool isTriple = parts && parts.size() == 3;

@@ -97,6 +97,7 @@ struct ToLLVMPass : impl::ConvertSparseGPUToLLVMPassBase<ToLLVMPass> {
     addAttentionPatterns(ours);
     addDescriptorPatterns(ours);
     addEntryPatterns(ours);
+    addMaskPatterns(ours);
     addProductPatterns(ours);
     addSpGEMMPatterns(ours);
     addDotPatterns(ours);

@@ -21,4 +21,13 @@ struct Box {
 /// lies outside reads as zero. All runs must be aligned to 16 bytes.
 TensorMap describeToTma(const DenseBatch &matrices, Box box);
 
+/// A size, and the bytes between neighbours along it.
+struct Axis {
+  int64_t size, pitch;
+};
+/// The same for up to five axes, of which the first is along a run, and
+/// elements of so many bytes.
+TensorMap describeToTma(void *data, int64_t bytes, const Axis *axes,
+                        size_t rank, Box box);
+
 } // namespace sgpu::gpu

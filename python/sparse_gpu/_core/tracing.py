@@ -37,6 +37,9 @@ class Tracer(Protocol):
     def load_edges(self) -> Any:
         """The module that makes a matrix of a list of edges."""
 
+    def load_block_masks(self) -> Any:
+        """The module that makes a Mask of a BlockMask."""
+
     def load_gradients(self) -> Any:
         """The module that records the steps of a matrix's algebra, for their gradients."""
 

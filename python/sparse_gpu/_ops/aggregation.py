@@ -1,22 +1,12 @@
 """Sums and means over a list of edges, of which no matrix is made."""
 
 import functools
-from typing import NamedTuple
 
 from sparse_gpu import ir
-from sparse_gpu._core import Array, Device
-from sparse_gpu._core.operand import Launchers
+from sparse_gpu._core import Array
 from sparse_gpu._ops.types import dense_type, strided_type
-from sparse_gpu._program.operation import Extent, Operation, Recipe, Use
+from sparse_gpu._program.operation import Extent, Operation, Recipe, Sizes, Use
 from sparse_gpu.ir import Value, ops
-
-
-class Sizes(NamedTuple):
-    """It stands in for the matrix. The extents are the rows of the result, and those of `x`."""
-
-    device: Device
-    launchers: Launchers
-    extents: tuple[int, int]
 
 
 def _describe(sizes: Sizes, edges: Array, x: Array, out: None) -> Recipe:
@@ -27,7 +17,10 @@ def _describe(sizes: Sizes, edges: Array, x: Array, out: None) -> Recipe:
 
 @functools.cache
 def aggregation(mean: bool, is_reversed: bool, transposed: bool) -> Operation:
-    """It takes `[2, E]` edges and a matrix `x`. The first row has the sources, unless reversed."""
+    """It takes `[2, E]` edges and a matrix `x`. The first row has the sources, unless reversed.
+
+    The extents are the rows of the result, and those of `x`.
+    """
 
     def build(edges: Value, x: Value, out: Value, deterministic: bool) -> None:
         ops.aggregate(

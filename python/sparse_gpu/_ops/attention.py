@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from sparse_gpu import ir
-from sparse_gpu._core import Array, Descriptor, InputError, Matrix, tracing
+from sparse_gpu._core import Array, Descriptor, Device, InputError, Matrix, tracing
 from sparse_gpu._core.descriptor import check_values
-from sparse_gpu._core.elements import widen
-from sparse_gpu._core.library import find_library, library_of, records
-from sparse_gpu._ops import scored
+from sparse_gpu._core.elements import DTYPES, widen
+from sparse_gpu._core.library import Library, find_library, library_of, records
+from sparse_gpu._ops import masked, scored
+from sparse_gpu._ops.masks import Mask, locate
 from sparse_gpu._ops.operands import (
     choose_result,
     join_batches,
@@ -27,7 +28,7 @@ from sparse_gpu.ir import Value, ops
 
 
 def attention(
-    a: Matrix,
+    a: Matrix | Mask,
     q: Any,
     k: Any,
     v: Any,
@@ -39,6 +40,8 @@ def attention(
     bias: Any = None,
     dropout: float = 0.0,
     seed: Any = None,
+    softcap: float | None = None,
+    alibi: Any = None,
     out: Any = None,
 ) -> Any:
     """softmax(scores) · v, over the entries of `a`. A third dimension, in front, is heads.
@@ -50,13 +53,66 @@ def attention(
     - gatv2: scale * weights·leaky_relu(q + k) + bias.
 
     `bias` has a number for each stored entry. `dropout` is the chance that a head leaves one out.
+
+    Under a Mask, a fourth dimension is the batch, and `k` and `v` may have fewer heads. The score
+    is dot, with no bias. `softcap` makes it softcap * tanh(score / softcap). Then `alibi`, with a
+    slope for each head, takes off that slope times the distance from the query to the key.
     """
-    state, tracer = require_matrix(a).now(), tracing.tracer
+    tracer, inputs = tracing.tracer, (q, k, v, weights, bias)
     scoring = choose_scoring(q, scale, score, negative_slope, weights, dropout)
-    inputs = q, k, v, weights, bias
-    if out is None and (tracer.is_tensor(q) or records(*inputs)):
-        return tracer.load_operators().attend(state, *inputs, seed, scoring)
-    return _attend_unrecorded(a, inputs, seed, scoring, out)
+    records_it = out is None and (tracer.is_tensor(q) or records(*inputs))
+    if (how := choose_settings(a, scoring, bias, softcap, alibi)) is not None:
+        assert isinstance(a, Mask)
+        if records_it:
+            return tracer.load_operators().attend_masked(a, q, k, v, alibi, seed, how)
+        return _attend_masked(a, q, k, v, alibi, seed, how, out)
+    matrix = require_matrix(a)
+    if records_it:
+        return tracer.load_operators().attend(matrix.now(), *inputs, seed, scoring)
+    return _attend_unrecorded(matrix, inputs, seed, scoring, out)
+
+
+def choose_settings(
+    a: object, scoring: Scoring, bias: Any, softcap: float | None, alibi: Any
+) -> masked.Settings | None:
+    """Those of an attention under a Mask, or None if it is over a matrix."""
+    if not isinstance(a, Mask):
+        if softcap is not None or alibi is not None:
+            raise InputError("softcap and alibi need a Mask; pass sparse_gpu.mask(a)")
+        return None
+    if scoring.kind != "dot" or bias is not None:
+        raise InputError("under a Mask the score is dot, with no bias; pass a Matrix for others")
+    if softcap is not None and not 0 < softcap < math.inf:
+        raise InputError(f"the softcap must be a positive number, not {softcap}")
+    if getattr(alibi, "requires_grad", False):
+        raise InputError("the slopes of alibi have no gradient; detach them")
+    if alibi is not None and len(getattr(alibi, "shape", ())) != 1:
+        raise InputError("alibi must be a vector, with a slope for each head")
+    return masked.Settings(*a._reach, float(scoring.scale), float(softcap or 0), scoring.dropout)
+
+
+@tracing.untraced
+def _attend_masked(
+    mask: Mask, q: Any, k: Any, v: Any, alibi: Any, seed: Any, how: masked.Settings, out: Any
+) -> Any:
+    library = library_of(q, "q")
+    for name, array in {"k": k, "v": v, "alibi": alibi, "out": out}.items():
+        if array is not None or name in "kv":
+            scored.require_library(library, array, name)
+    masked.check_shapes(mask, q, k, v)
+    if out is not None and len(out.shape) != len(q.shape):
+        raise InputError(f"out has {len(out.shape)} dimensions, but q has {len(q.shape)}")
+    device = locate(library, q, mask._device)
+    alibi = None if alibi is None else library.convert(alibi, DTYPES["f32"])
+    seed = _place_seed(seed, library, device) if how.dropout else None
+    return masked.attend(library, device, mask, (q, k, v, alibi, seed), how, out)
+
+
+def _place_seed(seed: Any, library: Library, device: Device) -> Any:
+    if find_library(seed) is not None:
+        return seed
+    number = wrap_seed(secrets.randbits(64) if seed is None else seed)
+    return library.from_numpy(np.array([number], np.int64), device)
 
 
 def choose_scoring(
@@ -89,11 +145,7 @@ def _attend_unrecorded(
     scored.require_library(library, out, "out")
     if tuple(out.shape) != shape:
         raise InputError(f"out has the shape {tuple(out.shape)}, but the result has {shape}")
-    if not scoring.dropout:
-        seed = None
-    elif find_library(seed) is None:
-        number = wrap_seed(secrets.randbits(64) if seed is None else seed)
-        seed = library.from_numpy(np.array([number], np.int64), a.device)
+    seed = _place_seed(seed, library, a.device) if scoring.dropout else None
     scored.attend(a, library, q, k, v, weights, bias, seed, scoring, out)
     return out
 
@@ -114,6 +166,12 @@ def attend(a: Descriptor, q: Any, k: Any, v: Any, scale: float, out: Any = None)
     """Plain `attention`, without gradients."""
     if str(getattr(q, "dtype", "")).endswith("float64"):  # It has no fused kernel.
         return run(SPMM, a, run(ATTENTION_WEIGHTS, a, q, k, None, scale), v, out)
+    if masked.may_have_tiles(a) and (library := find_library(q)) is not None:
+        is_alike = all(find_library(it) is library for it in (k, v, q if out is None else out))
+        is_alike = is_alike and (out is None or (out.dtype, len(out.shape)) == (q.dtype, 3))
+        if is_alike and (mask := masked.find_tiles(a, library, q, k, v)) is not None:
+            how = masked.Settings(*mask._reach, scale, 0.0, 0.0)
+            return masked.attend(library, a.device, mask, (q, k, v, None, None), how, out)
     return run(ATTENTION, a, q, k, v, out, scale)
 
 

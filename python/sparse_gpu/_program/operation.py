@@ -16,6 +16,7 @@ from sparse_gpu._core import Array, Device, InputError, Packed, tracing
 from sparse_gpu._core.descriptor import is_in_runs, runtime_type
 from sparse_gpu._core.errors import CompileError
 from sparse_gpu._core.library import Library, library_of, ordinal_of
+from sparse_gpu._core.operand import Launchers
 from sparse_gpu._core.own import OWN
 from sparse_gpu._program.arguments import Parameter, Role, plan_argument, plan_handle
 from sparse_gpu._program.program import Program, compile
@@ -27,7 +28,7 @@ class Use(enum.Flag):
 
     # A Descriptor or Packed weights. The first argument is one, and keeps the launchers.
     SPARSE = enum.auto()
-    # What comes first in place of a matrix, with only its `device`, `launchers` and `extents`.
+    # The Sizes that come first in place of a matrix.
     SIZES = enum.auto()
     NUMBER = enum.auto()
     # The library whose stream the work goes on, for an operation without dense arrays.
@@ -45,6 +46,14 @@ class Use(enum.Flag):
 
 # The sizes of a matrix, in the order of a Descriptor's `extents`.
 Extent = enum.IntEnum("Extent", "ROWS COLS NNZ", start=0)
+
+
+class Sizes(NamedTuple):
+    """It stands in for the matrix of an op that has none."""
+
+    device: Device
+    launchers: Launchers
+    extents: tuple[int, ...] = ()
 
 
 class Recipe(NamedTuple):

@@ -14,6 +14,7 @@ TOLERANCES = {
     **{it: tolerance(element_of(widen(DTYPES[it])), [it]) for it in ("f32", "f16", "f8E4M3FN")},
     "i8": sys.float_info.min,
     "f32 attention": ATTENTION_TOLERANCE,
+    "bf16 attention": tolerance("bf16"),
     # Of a whole network, in which rounding moves some inputs across the bend of a ReLU.
     "f32 training": 5e-3,
     "bf16 training": 0.25,

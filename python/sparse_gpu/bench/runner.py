@@ -37,6 +37,12 @@ def _gnn(session: Session, case: Case, _: object) -> None:
     cases.train(session.options, case)
 
 
+def _masks(session: Session, case: Case, _: object) -> None:
+    from sparse_gpu.bench import masks
+
+    masks.run(case, session.options.seed, session.options.quick)
+
+
 _OPS: dict[str, Callable[[Session, Case, Any], None]] = {
     it.__name__.replace("_", "-"): it
     for it in (
@@ -44,7 +50,7 @@ _OPS: dict[str, Callable[[Session, Case, Any], None]] = {
         *(column_major, transposed, frozen, ragged, new_matrix, new_arrays, cold_start),
     )
 } | dict.fromkeys((*ALGEBRA, "mttkrp"), _tensors)
-_OPS |= dict.fromkeys(MODELS, _gnn)
+_OPS |= dict.fromkeys(MODELS, _gnn) | {"masks": _masks}
 
 
 def run(options: Options, subjects: list[Subject]) -> Results:

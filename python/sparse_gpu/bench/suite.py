@@ -52,12 +52,22 @@ PRODUCTS = (
     *(Product(op, "f32", None, quick=True) for op in ALGEBRA),
     Product("mttkrp", "f32", 32, quick=True),
     *(Product(model, dtype, None, quick=True) for model in MODELS for dtype in TYPES),
+    Product("masks", "bf16", None, quick=True),
 )
 # By name, the models that `gnn` trains on a graph.
 GRAPHS = {
     "medium": MODELS,
     "large": ("gcn", "sage", "gat", "gatv2"),
     **dict.fromkeys(("sampled-1024", "sampled-512", "molecules"), ("sage",)),
+}
+# By name, the kind of a mask, its own number, the length and the width of a head.
+MASKS = {
+    "window-512": ("window", 512, 4096, 64),
+    "window-1024": ("window", 1024, 16384, 128),
+    "documents": ("documents", 8, 8192, 128),
+    "blocks": ("blocks", 10, 8192, 64),
+    "scattered": ("scattered", 64, 8192, 64),
+    "window-scattered": ("mixed", 32, 8192, 64),
 }
 WEIGHT_SHAPES = ((4096, 4096), (14336, 4096), (4096, 14336), (8192, 8192))
 # By name, the shape of a tensor and the skew of each dimension.
@@ -78,7 +88,8 @@ def select(options: Options) -> list[Subject]:
     """The subjects of a run, in order. Reads the files, so that a bad one is refused at once."""
     products = [p for p in PRODUCTS if p.command in options.ops and (p.quick or not options.quick)]
     dots = [p for p in products if p.op == "dot"]
-    general = [p for p in products if p.op not in ("dot", "cold-start", "mttkrp", *MODELS)]
+    apart = "dot", "cold-start", "mttkrp", "masks", *MODELS
+    general = [p for p in products if p.op not in apart]
     without_squaring = [p for p in general if p.op != "spgemm"]
 
     subjects: list[Subject] = []
@@ -102,6 +113,8 @@ def select(options: Options) -> list[Subject]:
     steps = [p for p in products if p.op in options.models and p.dtype in options.types]
     for name, models in GRAPHS.items():
         subjects.append(Subject(name, [p for p in steps if p.op in models], lambda _: None))
+    for name in MASKS:
+        subjects.append(Subject(name, [p for p in products if p.op == "masks"], lambda _: None))
 
     subjects = [subject for subject in subjects if subject.products]
     names = [subject.name for subject in subjects]

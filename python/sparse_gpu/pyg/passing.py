@@ -12,8 +12,8 @@ from sparse_gpu._core import tracing
 from sparse_gpu._core.descriptor import get_launchers
 from sparse_gpu._core.device import Device, as_device
 from sparse_gpu._core.operand import Launchers
-from sparse_gpu._ops.aggregation import Sizes, aggregation
-from sparse_gpu._program.operation import run_plain
+from sparse_gpu._ops.aggregation import aggregation
+from sparse_gpu._program.operation import Sizes, run_plain
 from sparse_gpu.pyg.conditions import may_be_repeated
 from sparse_gpu.pyg.dense import lower
 from sparse_gpu.pyg.matrices import Layout

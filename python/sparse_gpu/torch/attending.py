@@ -6,11 +6,12 @@ import torch
 from torch import Tensor
 
 from sparse_gpu._core import Descriptor
-from sparse_gpu._ops import scored
+from sparse_gpu._ops import masked, scored
 from sparse_gpu._ops.attention import ATTENTION_WEIGHTS, attend, is_plain
 from sparse_gpu._ops.scored import WIDEST_HEAD, Scoring
 from sparse_gpu._program.operation import run
 from sparse_gpu.libraries.pytorch import PYTORCH
+from sparse_gpu.torch.masking import differentiate_anew
 from sparse_gpu.torch.operators import Gradients, Operand, call, define
 from sparse_gpu.torch.products import fake_sampled, unbroadcast
 from sparse_gpu.torch.softmax import differentiate_softmax
@@ -101,6 +102,13 @@ def _fake_gradients(
 def _differentiate(a: Descriptor, *arguments: Any) -> list[Tensor]:
     q, k, v, weights, bias, seed, grad, *how, wants_weights, wants_bias = arguments
     scoring, results = Scoring(*how), _fake_gradients(*arguments)
+    mask = masked.find_tiles(a, PYTORCH, q, k, v) if is_plain(scoring, bias) else None
+    if mask is not None:
+        found = differentiate_anew(mask, (q, k, v), grad, scoring.scale)
+        return [
+            it if it.stride() == like.stride() else like.copy_(it)
+            for it, like in zip(found, results, strict=True)
+        ]
     if not _can_fuse(a, q, v):
         found = _compose_gradients(a, q, k, v, grad, scoring.scale)
         return [

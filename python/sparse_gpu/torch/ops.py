@@ -6,15 +6,16 @@ import torch
 from torch import Tensor
 
 from sparse_gpu._core import Descriptor, InputError, Matrix, Packed, State, tracing
-from sparse_gpu._ops import integers
-from sparse_gpu._ops.attention import choose_scoring, is_plain, wrap_seed
+from sparse_gpu._ops import integers, masked
+from sparse_gpu._ops.attention import choose_scoring, choose_settings, is_plain, wrap_seed
 from sparse_gpu._ops.dot import DOT
+from sparse_gpu._ops.masks import Mask
 from sparse_gpu._ops.operands import require_matrix
 from sparse_gpu._ops.scored import Scoring
 from sparse_gpu._ops.spmm import check_reduction
 from sparse_gpu._program.operation import run
 from sparse_gpu.libraries.pytorch import PYTORCH
-from sparse_gpu.torch import reductions, two_four  # noqa: F401  The first defines operators.
+from sparse_gpu.torch import masking, reductions, two_four  # noqa: F401  The second defines operators.
 from sparse_gpu.torch.attending import has_interleaved_heads
 from sparse_gpu.torch.operators import Operand, call, operand_of
 from sparse_gpu.torch.products import is_fractional
@@ -47,7 +48,7 @@ def row_softmax(a: Matrix, values: Tensor | None = None) -> Tensor:
 
 
 def attention(
-    a: Matrix,
+    a: Matrix | Mask,
     q: Tensor,
     k: Tensor,
     v: Tensor,
@@ -59,9 +60,14 @@ def attention(
     bias: Tensor | None = None,
     dropout: float = 0.0,
     seed: int | Tensor | None = None,
+    softcap: float | None = None,
+    alibi: Tensor | None = None,
 ) -> Tensor:
     """As `sparse_gpu.attention`. The backward pass computes the scores again."""
     scoring = choose_scoring(q, scale, score, negative_slope, weights, dropout)
+    if (how := choose_settings(a, scoring, bias, softcap, alibi)) is not None:
+        assert isinstance(a, Mask)
+        return attend_masked(a, q, k, v, alibi, seed, how)
     return attend(require_matrix(a).now(), q, k, v, weights, bias, seed, scoring)
 
 
@@ -141,6 +147,16 @@ def attend(
     bias = None if bias is None else _require_tensor(bias, "bias")
     seed = _choose_seed(seed, v.device) if how.dropout else None
     return call("scored_attention", pattern, q, k, v, weights, bias, seed, *how)
+
+
+def attend_masked(
+    mask: Mask, q: Tensor, k: Tensor, v: Tensor, alibi: Any, seed: Any, how: masked.Settings
+) -> Tensor:
+    q, k, v = (_cast(_require_tensor(it, name)) for name, it in (("q", q), ("k", k), ("v", v)))
+    masked.check_shapes(mask, q, k, v)
+    alibi = None if alibi is None else _require_tensor(alibi, "alibi").float()
+    seed = _choose_seed(seed, v.device) if how.dropout else None
+    return masking.attend(mask, q, k, v, alibi, seed, how)
 
 
 def _choose_seed(seed: Any, place: torch.device) -> Tensor:

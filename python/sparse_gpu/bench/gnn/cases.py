@@ -42,7 +42,7 @@ class Job:
         return trial
 
     def time_in_turns(self, trials: dict[str, Trial]) -> None:
-        """Steps on new graphs are bound by the host, whose speed drifts. So they are timed again."""
+        """Steps on new graphs are bound by the host, whose speed drifts. This times them again."""
         if len(self._data.batches) == 1:
             return
         with isolated():
