@@ -142,15 +142,9 @@ protected:
   template <typename Header>
   void begin(const ArgumentsOf<Header> &) {}
 
-  /// The member, the head and the first row of a block that owns `height` rows.
-  /// Under a causal mask, the blocks with the most work come first.
-  std::array<Val, 3> locate(const MaskArguments &in, bool ownsKeys,
-                            int height) {
-    Val blocks = ceilDivide(ownsKeys ? in.cols : in.rows, height);
-    Val heads = ownsKeys ? in.keyHeads : in.heads;
-    Val outer = blockIndex() / blocks, inner = blockIndex() % blocks;
-    return {outer / heads, outer % heads,
-            (ownsKeys ? inner : blocks - 1 - inner) * height};
+  /// Whether the tiles of this pass have marked any row.
+  Pointer findMarks(const MaskArguments &in) {
+    return (in.steps.data + offsetof(masks::ListHead, hasMarks)).as(i32Type());
   }
 
   const Spec &spec;

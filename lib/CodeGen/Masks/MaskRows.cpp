@@ -40,10 +40,21 @@ public:
     inFlight = isHalf && shape.isAligned ? 4 : 2;
     lane = threadIndex() % shape.lanes;
     leads = equal(lane, 0);
-    auto [member, head, start] =
-        locate(in, masks::ownsKeys(shape.pass), threads / shape.lanes);
-    emitRowPass(*this, *this, spec, in, shape.pass, member, head,
-                start + threadIndex() / shape.lanes);
+    bool ownsKeys = masks::ownsKeys(shape.pass);
+    int height = threads / shape.lanes;
+    Val parts = ceilDivide(ownsKeys ? in.cols : in.rows, height);
+    Val heads = ownsKeys ? in.keyHeads : in.heads;
+    Val hasWork =
+        spec.hasScattered
+            ? always()
+            : equal(in.follows, 0) | notEqual(Emitter::load(findMarks(in)), 0);
+    // Where there seldom is any, the grid is small.
+    loop(blockIndex(), select(hasWork, parts * heads * in.batch, 0),
+         numBlocks(), [&](Val block) {
+           emitRowPass(*this, *this, spec, in, shape.pass,
+                       block / parts / heads, block / parts % heads,
+                       block % parts * height + threadIndex() / shape.lanes);
+         });
   }
 
 private:

@@ -251,10 +251,6 @@ private:
     Val logSum =
         e.load(first.find(in.logSums, row, sumType())).to(lanes.number);
     logSum = select(equal(logSum, real(-INFINITY)), real(INFINITY), logSum);
-    e.when(hasRow & lanes.leads & equal(in.follows, 0), [&] {
-      e.store(findSummary(first, row), logSum);
-      e.store(findSummary(first, row) + 1, mean);
-    });
     std::vector<Var> sums = resume(in.queriesGrad);
     Var left = e.variable(real(0));
     std::vector<Var> centre =
@@ -278,6 +274,14 @@ private:
       own.set(select(hasTiles & equal(theirs, theirs), theirs, own));
     addProducts(sums, left * first.scale * -1, read(centre));
     store(in.queriesGrad, sums);
+    // What is left is the error of the mean, which the next pass can be spared.
+    e.when(hasRow & lanes.leads, [&] {
+      Pointer summary = findSummary(first, row);
+      Val before =
+          e.valueIf(negate(anew), [&] { return e.load(summary + 1); }, mean);
+      e.store(summary, logSum);
+      e.store(summary + 1, before + left);
+    });
   }
 
   void differentiateKey() {

@@ -213,6 +213,11 @@ private:
       marks[halfOf(i)] = fma(sum, real(0), marks[halfOf(i)]);
     return {addUp(marks[0]), addUp(marks[1])};
   }
+  void report(int half, Val mark) {
+    k.storeIf(notEqual(mark, mark) & (rows[half] < first.owned) &
+                  equal(pair, 0),
+              k.findMarks(in), k.i32(1), Access::Plain);
+  }
 
   /// Stores the columns from `start` on. The lanes of a row exchange their
   /// pairs, so that each has 16 bytes.
@@ -245,6 +250,7 @@ private:
         llvm::map_to_vector(sums, [&](Val it) { return it * factor; });
     for (auto [half, mark, more] : llvm::enumerate(marks, checkRows(scaled))) {
       mark = mark + more;
+      report(static_cast<int>(half), mark);
       scaled[2 * half] = scaled[2 * half] + mark;
     }
     return scaled;
@@ -285,17 +291,17 @@ private:
       // The rounding of a huge peak may leave no weight, or too much.
       Val isLost = (peaks[half] > real(-FLT_MAX)) &
                    negate((total > real(0.5)) & (total < real(0x1p32)));
+      logSum = select(isLost, real(NAN), logSum + marks[half]);
+      report(half, logSum);
       k.storeIf((rows[half] < first.owned) & equal(pair, 0),
-                first.find(in.logSums, rows[half], f32),
-                select(isLost, real(NAN), logSum + marks[half]), Access::Plain);
+                first.find(in.logSums, rows[half], f32), logSum, Access::Plain);
     }
     for (auto [i, sum] : llvm::enumerate(sums))
       sum.set(sum * factors[halfOf(i)]);
     store(in.out, spec.width, read(sums));
   }
 
-  /// A row's log sum and the mean of its weights' gradients, which it also
-  /// leaves for the other pass.
+  /// A row's log sum, and the mean of its weights' gradients.
   std::array<Val, 2> summarize(Val row) {
     Val hasRow = row < first.owned, mean = real(0);
     Val logSum = k.loadOneIf(hasRow, first.find(in.logSums, row, f32));
@@ -309,12 +315,9 @@ private:
       for (auto [a, b] : llvm::zip_equal(result, given))
         mean = fma(a.to(f32), b.to(f32), mean);
     }
-    std::array summary = {select(hasRow & notEqual(logSum, real(-INFINITY)),
-                                 logSum, real(INFINITY)),
-                          addUp(mean)};
-    k.storeIf(equal(pair, 0), in.summaries.as(f32) + first.number(row) * 2,
-              summary, Access::Plain);
-    return summary;
+    return {select(hasRow & notEqual(logSum, real(-INFINITY)), logSum,
+                   real(INFINITY)),
+            addUp(mean)};
   }
 
   /// The weight of sum `i`, and the gradient of its score.
@@ -383,6 +386,12 @@ private:
         mean = mean.to(spec.element).to(f32);
     }
     std::array factors = {addUp(left[0]) * -1, addUp(left[1]) * -1};
+    // What is left is the error of the mean, which the next pass can be spared.
+    for (int half = 0; start == 0 && half < 2; ++half)
+      k.storeIf(equal(pair, 0),
+                in.summaries.as(f32) + first.number(rows[half]) * 2,
+                {summaries[half][0], summaries[half][1] - factors[half]},
+                Access::Plain);
     for (auto [i, sum, mean] : llvm::enumerate(sums, means))
       sum.set(select(anchors[halfOf(i)] >= 0,
                      fma(factors[halfOf(i)], mean, sum), sum));
@@ -459,9 +468,26 @@ private:
 };
 
 void TileKernel::emit() {
-  auto [member, head, first] =
-      locate(*args, masks::ownsKeys(plan.pass), plan.groups * masks::side);
-  start = first;
+  // A few heads at a time share the L2 cache, and take their bands in order.
+  constexpr int together = 16;
+  bool ownsKeys = masks::ownsKeys(plan.pass);
+  int halves = 2 / plan.groups;
+  Val heads = ownsKeys ? args->keyHeads : args->heads;
+  Val parts =
+      ceilDivide(ownsKeys ? args->cols : args->rows, masks::Step::band) *
+      halves;
+  Val earlier = blockIndex() / (parts * together) * together;
+  Val count = minimum(args->batch * heads - earlier, together);
+  Val own = blockIndex() - earlier * parts, rank = own / count;
+  Val member = (earlier + own % count) / heads,
+      head = (earlier + own % count) % heads;
+  Val firstHead = ownsKeys ? head * (args->heads / heads) : head;
+  Pointer list = args->steps.data + member.widen() * args->steps.batch +
+                 firstHead.widen() * args->steps.head +
+                 (rank / halves).widen() * args->steps.row;
+  Val band =
+      uniform(load((list + offsetof(masks::ListHead, band)).as(i32Type())));
+  start = band * masks::Step::band + rank % halves * masks::side;
   TilePass(*this, member, head).emit();
 }
 
@@ -495,12 +521,8 @@ SmallVector<masks::TileShape> TileKernel::chooseShapes(const Spec &spec,
     // Two blocks hide each other's start and end, if their registers fit.
     int blocks = pass == masks::Forward && second <= (isHopper ? 2 : 1) ? 2 : 1;
     SmallVector<masks::TileShape> wishes;
-    if (const char *given =
-            std::getenv(llvm::formatv("SGPU_TILE{0}", static_cast<int>(pass))
-                            .str()
-                            .c_str()))
-      wishes.push_back(
-          {pass, given[0] - '0', given[1] - '0', given[2] - '0', 0});
+    if (isHopper && pass != masks::Forward && first + second == 2)
+      wishes.push_back({pass, 1, 3, 3, 0});
     for (auto [groups, together] : {std::pair{2, blocks}, {2, 1}, {1, 1}})
       for (int count = mostStages; count >= 2; --count)
         wishes.push_back({pass, groups, count, together, 0});

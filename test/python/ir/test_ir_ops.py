@@ -159,6 +159,14 @@ def graphs(op, a, x, y, b, c, edges, dense, out):
     op.aggregate(edges=edges, x=dense, out=out, mean=True)
 
 
+def masks(op, a, x, y, sums, tiles, bitmaps, indices):
+    parts = {"tiles": tiles, "bitmaps": bitmaps, "offsets": indices, "indices": indices}
+    op.tile_mask(source=a, **parts)
+    inputs = {"queries": x, "keys": x, "values": x, "out": y, "log_sums": sums, **parts}
+    op.masked_attention(**inputs)
+    op.masked_attention_grad(out_grad=x, queries_grad=y, keys_grad=y, values_grad=y, **inputs)
+
+
 def folds(op, a, heads, aligned):
     op.fold_rows(pattern=a, heads=heads, aligned=aligned, words=[])
 
@@ -172,6 +180,14 @@ PARAMETERS = {
         ir.MemRefType((2, None), i32),
         D,
         D,
+    ],
+    masks: [
+        A,
+        *[ir.MemRefType((1, 2, None, 8), f16)] * 2,
+        ir.MemRefType((1, 2, None), f32),
+        ir.MemRefType((1, 1, *ANY), i32),
+        ir.MemRefType((None, 64), ir.i64),
+        INDICES,
     ],
     folds: [A, index, ir.i1],
     sparse_descriptors: [index, INDICES, VALUES],

@@ -20,8 +20,7 @@ namespace sgpu::masks {
 enum Pass : int32_t { Forward, ForQueries, ForBoth, ForKeys, ForValues };
 constexpr bool ownsKeys(Pass pass) { return pass >= ForBoth; }
 
-/// Two tiles of the owned side share a list of steps, whose first holds their
-/// number in `tile`.
+/// Two tiles of the owned side are a band, and share a list of steps.
 struct alignas(16) Step {
   /// The kinds of tile. A positive one counts a bitmap from 1.
   static constexpr int32_t Empty = 0, Full = -1, Cut = -2;
@@ -30,7 +29,16 @@ struct alignas(16) Step {
   /// Of the other side.
   int32_t tile;
   /// Unless it is full, a tile is also subject to the window and the ids.
-  int32_t firstKind, secondKind, unused;
+  int32_t firstKind, secondKind;
+};
+
+/// What stands before a list's steps.
+struct alignas(16) ListHead {
+  int32_t count;
+  /// The band that runs in the place of this one. Long ones go first.
+  int32_t band;
+  /// In a side's first list: whether its tiles have marked any row.
+  int32_t hasMarks;
 };
 
 /// An array with its strides in bytes, which are 0 where it has no dimension.
@@ -51,8 +59,7 @@ struct Arguments {
   Heads<T> steps, offsets;
   typename T::Address bitmaps, indices, seed;
   /// The pass for the queries leaves these for the keys', in B×H×`padded` rows:
-  /// pairs of the log sum (or +inf) and the product of the result and its
-  /// gradient.
+  /// pairs of the log sum (or +inf) and the mean of the weights' gradients.
   typename T::Address summaries;
   /// If there are scattered entries, its tiles leave these for its rows, in the
   /// shape of Q: a mean of the keys, or NaNs if they had none.

@@ -96,28 +96,33 @@ private:
     Arguments<Filled> &common = arguments;
     binding.fill(common, pass);
     auto launch = [&](int32_t variant, auto &given, int64_t height,
-                      int32_t threads, int32_t sharedBytes) {
+                      int64_t each, int32_t threads, int32_t sharedBytes,
+                      int64_t most = INT32_MAX) {
       int64_t rows = ownsKeys(pass) ? call.cols : call.rows;
-      int64_t blocks = (rows + height - 1) / height * call.batch *
+      int64_t blocks = (rows + height - 1) / height * each * call.batch *
                        (ownsKeys(pass) ? call.keyHeads : call.heads);
-      device.launch(call.strategy.variants[variant].kernel,
-                    {{blocks, 1, 1}, {threads, 1, 1}, sharedBytes},
-                    parameters.start(given).data());
+      device.launch(
+          call.strategy.variants[variant].kernel,
+          {{std::min(blocks, most), 1, 1}, {threads, 1, 1}, sharedBytes},
+          parameters.start(given).data());
     };
     auto launchTiles = [&](const auto &variants, auto &given) {
       for (const auto &[index, shape] : variants)
         if (std::min(shape.pass, ForBoth) == pass) {
-          launch(index, given, int64_t(shape.groups) * side, shape.threads(),
+          launch(index, given, Step::band, 2 / shape.groups, shape.threads(),
                  shape.sharedBytes);
           common.follows = true;
         }
     };
     launchTiles(wgmma, arguments);
     launchTiles(mma, common);
+    int64_t mostBlocks = common.follows && !call.has(Offsets)
+                             ? int64_t(4) * device.gpu.multiprocessors
+                             : int64_t(1) << 30;
     for (const auto &[index, shape] : variantsOf<Rows>(call.strategy))
       if (shape.pass == pass && (isAligned || !shape.isAligned))
-        return launch(index, common, Rows::threads / shape.lanes, Rows::threads,
-                      0);
+        return launch(index, common, Rows::threads / shape.lanes, 1,
+                      Rows::threads, 0, mostBlocks);
     fail(SGPU_UNSUPPORTED, "the program was not compiled for a GPU");
   }
 

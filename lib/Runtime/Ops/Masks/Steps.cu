@@ -30,6 +30,23 @@ static void findRanges(CudaDevice &device, Ids first, Ids second) {
       });
 }
 
+/// A warp counts the bands that have more steps than its own.
+static void sortBands(CudaDevice &device, Listing listing) {
+  forEachGroup(
+      device, listing.numLists, warpLanes,
+      [=] __device__(int64_t number, int lane) {
+        Listing::List list = listing.getList(number);
+        int32_t count = list.getHead().count, rank = 0;
+        for (int64_t other = lane; other < list.own.bands; other += warpLanes) {
+          int32_t theirs = list.getHead(other - list.band).count;
+          rank += theirs > count || (theirs == count && other < list.band);
+        }
+        rank = __reduce_add_sync(~0U, rank);
+        if (lane == 0)
+          list.getHead(rank - list.band).band = static_cast<int32_t>(list.band);
+      });
+}
+
 void masks::listOnGpu(CudaDevice &device, const Listing &given) {
   Listing listing = given;
   if (listing.queryIds.ranges)
@@ -50,6 +67,11 @@ void masks::listOnGpu(CudaDevice &device, const Listing &given) {
           count += __popc(votes);
         }
         if (lane == 0)
-          list.steps[0] = {count, 0, 0, 0};
+          list.finish(count);
       });
+  // With more bands than this, the last to end matters little.
+  constexpr int64_t mostSorted = 1024;
+  if ((listing.queryIds.ranges || listing.tiles.elementBytes != 0) &&
+      std::max(listing.byQueries.bands, listing.byKeys.bands) <= mostSorted)
+    sortBands(device, listing);
 }

@@ -60,7 +60,18 @@ struct Listing {
 
   /// One of the lists, of which those of the queries come first.
   struct List {
+    SGPU_ON_DEVICE ListHead &getHead(int64_t bandsLater = 0) const {
+      return *reinterpret_cast<ListHead *>(steps + bandsLater * own.pitch);
+    }
+    /// Under a causal mask, the last queries and the first keys have most work.
+    SGPU_ON_DEVICE void finish(int32_t count) const {
+      getHead() = {count,
+                   static_cast<int32_t>(ownsKeys ? band : own.bands - 1 - band),
+                   0};
+    }
+
     Step *steps;
+    StepLists::Side own;
     bool ownsKeys;
     int64_t member, head, band;
     /// The tiles of the other side that the window reaches.
@@ -76,6 +87,7 @@ struct Listing {
     int64_t others = ownsKeys ? rows : cols;
     end = end < others ? end : others;
     return {own.steps + number * own.pitch,
+            own,
             ownsKeys,
             outer / heads,
             outer % heads,
@@ -89,7 +101,7 @@ struct Listing {
                      list.ownsKeys ? own : tile);
     };
     return {static_cast<int32_t>(tile), kindOf(2 * list.band),
-            kindOf(2 * list.band + 1), 0};
+            kindOf(2 * list.band + 1)};
   }
 
   int64_t rows, cols, low, high;

@@ -24,7 +24,7 @@ static void listOnHost(const Listing &listing) {
       if (Step step = listing.getStep(list, tile);
           step.firstKind != Step::Empty || step.secondKind != Step::Empty)
         list.steps[++count] = step;
-    list.steps[0] = {count, 0, 0, 0};
+    list.finish(count);
   }
 }
 
