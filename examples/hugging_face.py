@@ -17,9 +17,11 @@ TOLERANCES = {"float32": 1e-4, "bfloat16": 3e-2}
 
 
 def make_mask(**given):
-    """The model calls this once in a pass for each kind of layer."""
+    """The model calls this once in a pass for each kind of layer, and expects a tensor."""
     given |= {"allow_is_causal_skip": False, "allow_is_bidirectional_skip": False}
-    return sparse_gpu.mask(masking_utils.sdpa_mask(**given))
+    dense = masking_utils.sdpa_mask(**given)
+    dense.tiles = sparse_gpu.mask(dense)
+    return dense
 
 
 def attend(module, q, k, v, mask, dropout=0.0, scaling=None, softcap=None, **others):
@@ -28,6 +30,7 @@ def attend(module, q, k, v, mask, dropout=0.0, scaling=None, softcap=None, **oth
             raise NotImplementedError(f"this attention takes no {name}")
     if mask is None:
         mask = sparse_gpu.mask(causal=others.get("is_causal", module.is_causal))
+    mask = mask.tiles if hasattr(mask, "tiles") else sparse_gpu.mask(mask)
     out = sparse_gpu.attention(mask, q, k, v, scale=scaling, dropout=dropout, softcap=softcap)
     return out.transpose(1, 2).contiguous(), None
 

@@ -1,6 +1,6 @@
 #!/bin/bash
-# Adds PyTorch and PyG to build/venv. PyTorch gets its own CUDA libraries only if the machine's do
-# not serve.
+# Adds PyTorch, PyG and Transformers to build/venv. PyTorch gets its own CUDA libraries only if the
+# machine's do not serve.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

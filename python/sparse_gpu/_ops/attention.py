@@ -77,6 +77,11 @@ def choose_settings(
 ) -> masked.Settings | None:
     """Those of an attention under a Mask, or None if it is over a matrix."""
     if not isinstance(a, Mask):
+        if not isinstance(a, Matrix):
+            raise InputError(
+                "the first argument must be what sparse_gpu.asmatrix or sparse_gpu.mask gives, "
+                f"not a {type(a).__name__}"
+            )
         if softcap is not None or alibi is not None:
             raise InputError("softcap and alibi need a Mask; pass sparse_gpu.mask(a)")
         return None
@@ -87,7 +92,7 @@ def choose_settings(
     if getattr(alibi, "requires_grad", False):
         raise InputError("the slopes of alibi have no gradient; detach them")
     if alibi is not None and len(getattr(alibi, "shape", ())) != 1:
-        raise InputError("alibi must be a vector, with a slope for each head")
+        raise InputError("alibi must be an array of one dimension, with a slope for each head")
     return masked.Settings(*a._reach, float(scoring.scale), float(softcap or 0), scoring.dropout)
 
 
@@ -99,7 +104,7 @@ def _attend_masked(
     for name, array in {"k": k, "v": v, "alibi": alibi, "out": out}.items():
         if array is not None or name in "kv":
             scored.require_library(library, array, name)
-    masked.check_shapes(mask, q, k, v)
+    masked.check_shapes(mask, q, k, v, alibi)
     if out is not None and len(out.shape) != len(q.shape):
         raise InputError(f"out has {len(out.shape)} dimensions, but q has {len(q.shape)}")
     device = locate(library, q, mask._device)

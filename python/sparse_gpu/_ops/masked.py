@@ -37,7 +37,7 @@ class Settings(NamedTuple):
     dropout: float
 
 
-def check_shapes(mask: Mask, q: Any, k: Any, v: Any) -> None:
+def check_shapes(mask: Mask, q: Any, k: Any, v: Any, alibi: Any) -> None:
     """The op checks the rest."""
     if not 2 <= len(q.shape) == len(k.shape) == len(v.shape) <= 4:
         raise InputError(
@@ -47,7 +47,18 @@ def check_shapes(mask: Mask, q: Any, k: Any, v: Any) -> None:
     if mask.shape is not None:
         for name, array, wanted in ("q", q, mask.shape[0]), ("k", k, mask.shape[1]):
             if array.shape[-2] != wanted:
-                raise InputError(f"{name} has the length {array.shape[-2]}, but the mask {wanted}")
+                hint = "; to hide padding, make it from documents" * (wanted == 1)
+                raise InputError(
+                    f"{name} has the length {array.shape[-2]}, but the mask {wanted}{hint}"
+                )
+        sizes = (1, 1, *q.shape)[-4:]
+        for dim, name in enumerate(("batch members", "heads")):
+            own = mask._parts.tiles.shape[dim]
+            if own != sizes[dim] and (own != 1 or dim in mask._exact):
+                hint = f"; its mask_mod tells them apart, so give {'BH'[dim]}" * (own == 1)
+                raise InputError(f"q has {sizes[dim]} {name}, but the mask {own}{hint}")
+    if alibi is not None and len(alibi) != (heads := (1, *q.shape)[-3]):
+        raise InputError(f"q has {heads} heads, but alibi has {len(alibi)} slopes")
 
 
 def launch(device: Device, arrays: Sequence[Any], extras: Sequence[Any], how: Settings) -> None:

@@ -42,8 +42,11 @@ class Mask:
         shape: tuple[int, int] | None = None,
         reach: tuple[int, int] = (UNBOUNDED, UNBOUNDED),
         device: Device | str = "auto",
+        exact: tuple[int, ...] = (),
     ) -> None:
         self._parts, self._reach, self._device = parts, reach, device
+        # Of the batch and the heads, the dimensions in which a size of 1 does not serve all.
+        self._exact = exact
         # The lengths of the queries and the keys, or None if it has no tiles.
         self.shape = shape
 
@@ -95,14 +98,14 @@ def mask(
     parts, (before, after) = source._parts, _read_window(window)
     if documents is not None:
         if parts.query_ids is not None:
-            raise InputError("the mask has documents already")
+            raise InputError("the mask has documents already; join the two kinds of ids in one")
         pair = documents if isinstance(documents, tuple) else (documents,)
         if len(pair) not in (1, 2):
             raise InputError(f"the documents are one array or a pair, not {len(pair)}")
         ids = [_copy_ids(it) for it in pair]
         parts = Parts(ids[0], ids[-1], *parts[2:])
     reach = min(before, source._reach[0]), min(after, source._reach[1], 0 if causal else after)
-    return Mask(parts, source.shape, reach, source._device)
+    return Mask(parts, source.shape, reach, source._device, source._exact)
 
 
 def _read_window(window: Any) -> tuple[int, int]:
@@ -118,7 +121,9 @@ def _read_window(window: Any) -> tuple[int, int]:
         raise
     except (TypeError, ValueError):
         raise InputError(f"a window is an integer or a pair of them, not {window!r}") from None
-    return max(before, -UNBOUNDED), max(after, -UNBOUNDED)
+    if min(before, after) < 0:
+        raise InputError(f"the window {window} has a negative side; for no bound, pass None")
+    return before, after
 
 
 def _copy_ids(ids: Any) -> Any:
@@ -153,11 +158,17 @@ def _convert(source: Any, device: Device | str) -> Mask:
         return converted
     if isinstance(source, Matrix) or ((found := find_library(source)) and found.is_sparse(source)):
         matrix = source if isinstance(source, Matrix) else asmatrix(source, device=device)
+        if str(source.dtype).endswith("bool"):
+            matrix = matrix.select("!=", 0)
         state = matrix.source.now()
         if len(state.shape) != 2:
             raise InputError(f"a mask takes one pattern, not a batch of {state.shape[0]}")
         return Tiling(state.root, state.library).finish()
-    library = library_of(source, "a mask's source")
+    if (library := find_library(source)) is None:
+        raise InputError(
+            "a mask is made of a bool array, a sparse matrix or a BlockMask, not of a "
+            + type(source).__name__
+        )
     if library.dtype_of(source).kind != "b" or not 2 <= len(source.shape) <= 4:
         raise InputError(
             "a dense mask must be bools of two to four dimensions, not "

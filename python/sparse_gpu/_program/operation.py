@@ -6,6 +6,7 @@ the later ones.
 
 import enum
 import functools
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -185,10 +186,12 @@ def launch(
     try:
         if (result := launcher.call(*arguments)) is not None:
             return result
-    except InputError:
+    except InputError as error:
         # Asking first would slow every call.
         dense = _Call(op, arguments).dense
         if not any(library_of(it, name).is_implicit(it) for name, it in dense.items()):
+            # A place in our own program tells the user nothing.
+            error.args = (re.sub(r"^<[^>]+>:\d+:\d+: ", "", str(error)),)
             raise
 
     call = _Call(op, arguments)
@@ -239,6 +242,8 @@ def _prepare(launcher: _native.Launcher, settings: Settings, call: _Call, librar
         if use is Use.NUMBER:
             if (number := next(signature)).element in ("f32", "f64"):
                 return Parameter(Role.FLOAT, name, value, runtime_type(number.dtype))
+            if number.element == "index":
+                return Parameter(Role.WORDS, name, value, make=lambda it: [int(it) % 2**64])
             return plan_argument(value, number, name)
         if value is None and Use.OUT not in use:
             return Parameter(Role.IGNORED, name, None)

@@ -12,7 +12,7 @@ from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 from torch.nn.functional import scaled_dot_product_attention
 
 from sparse_gpu import Mask, attention, mask
-from sparse_gpu.bench.results import Case, Trial
+from sparse_gpu.bench.results import BYTES_PER_US, Case, Trial
 from sparse_gpu.bench.suite import MASKS
 from sparse_gpu.bench.timing import queued_us
 
@@ -93,6 +93,7 @@ def run(case: Case, seed: int, quick: bool) -> None:
     case.shape, case.nnz = (length, length), int(allowed.sum())
     shape = 1, _HEADS, length, case.n
     operands = [torch.randn(shape, device="cuda").bfloat16().requires_grad_() for _ in range(4)]
+    case.floor_us = 2 * sum(it.nbytes for it in operands) / BYTES_PER_US
 
     def attend_densely(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         scores = (q @ k.mT * q.shape[-1] ** -0.5).masked_fill_(~allowed, -torch.inf)

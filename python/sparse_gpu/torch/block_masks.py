@@ -1,9 +1,12 @@
 """A Mask of a BlockMask of FlexAttention. Its function is called only in its partial blocks."""
 
+import re
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_leaves
 
 from sparse_gpu._ops.masks import SIDE, Mask, Parts
 
@@ -27,7 +30,26 @@ def convert(blocks: Any) -> Mask:
     is_full, is_empty = (bitmaps == -1).all(1), (bitmaps == 0).all(1)
     is_cut = ~(is_full | is_empty)
     tiles[wanted.unbind(1)] = torch.where(is_cut, is_cut.cumsum(0), -is_full.long()).int()
-    return Mask(Parts(None, None, tiles, bitmaps[is_cut]), (shape[0], shape[1]))
+    parts = Parts(None, None, tiles, bitmaps[is_cut])
+    return Mask(parts, (shape[0], shape[1]), exact=_find_read(blocks) if len(wanted) else ())
+
+
+def _find_read(blocks: Any) -> tuple[int, ...]:
+    """Of the batch member and the head, those that the function reads."""
+    places = [blocks.kv_indices.new_zeros((), dtype=torch.int64) for _ in range(4)]
+    read: set[int] = set()
+
+    class Watch(TorchFunctionMode):
+        def __torch_function__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
+            # `and_masks` and `noop_mask` start from the member's `new_ones`.
+            if not re.fullmatch(r"new_\w+|\w+_like|__get__", func.__name__):
+                leaves = tree_leaves((args, kwargs))
+                read.update(dim for dim in (0, 1) if any(it is places[dim] for it in leaves))
+            return func(*args, **kwargs or {})
+
+    with Watch():
+        blocks.mask_mod(*places)
+    return tuple(read)
 
 
 def _list_blocks(counts: Tensor, indices: Tensor, length: int, width: int) -> Tensor:

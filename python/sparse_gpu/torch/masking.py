@@ -22,13 +22,23 @@ def attend(
     """The operands have been checked and cast."""
     parts = mask._parts
     if any(it is not None and not isinstance(it, Tensor) for it in parts):
-        parts = mask._move(PYTORCH, PYTORCH.find_device(q, "q"))
-    arguments = lift(q, 4), lift(k, 4), lift(v, 4), *parts, alibi, seed, *how
+        parts = _bring(mask, q)
+    inputs, others = (lift(q, 4), lift(k, 4), lift(v, 4)), (*parts, alibi, seed, *how)
     if tracing.tracer.is_recorded():
-        out = torch.ops.sparse_gpu.masked_attention(*arguments)[0]
+        out = torch.ops.sparse_gpu.masked_attention(*inputs, *others)[0]
     else:
-        out = _Attention.apply(*arguments)
+        out = _Attention.apply(*inputs, alibi, others)
     return out if q.dim() == 4 else out[(0,) * (4 - q.dim())]
+
+
+def _bring(mask: Mask, q: Tensor) -> Parts:
+    """The arrays of a mask that another library holds."""
+    if torch.compiler.is_dynamo_compiling():
+        return Parts(
+            *(it if it is None else torch.as_tensor(it).to(q.device) for it in mask._parts)
+        )
+    with torch.inference_mode(False):
+        return mask._move(PYTORCH, PYTORCH.find_device(q, "q"))
 
 
 def _allocate(like: Tensor, width: int) -> Tensor:
@@ -89,9 +99,9 @@ def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> N
     ctx.numbers = inputs[3 + _EXTRAS :]
 
 
-def _differentiate(ctx: Any, function: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+def _differentiate(ctx: Any, grad: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
     saved = ctx.saved_tensors
-    found = function(*saved[:5], grad, *saved[5:], *ctx.numbers)
+    found = _GRADIENT(*saved[:5], grad, *saved[5:], *ctx.numbers)
     return *found, *[None] * (_EXTRAS + len(ctx.numbers))
 
 
@@ -99,14 +109,17 @@ class _Attention(torch.autograd.Function):
     """Outside graphs, this spares the dispatcher."""
 
     @staticmethod
-    def forward(ctx: Any, *inputs: Any) -> Tensor:
-        output = _forward(*inputs)
-        _save(ctx, inputs, output)
-        return output[0]
+    def forward(ctx: Any, q: Tensor, k: Tensor, v: Tensor, alibi: Any, others: Any) -> Tensor:
+        out, log_sums = _forward(q, k, v, *others)
+        # Of the others, only the slopes can be written to.
+        ctx.save_for_backward(q, k, v, out, log_sums, alibi)
+        ctx.others = others
+        return out
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        return _differentiate(ctx, _GRADIENT if torch.is_grad_enabled() else _backward, grad)
+        function = _GRADIENT if torch.is_grad_enabled() else _backward
+        return *function(*ctx.saved_tensors[:5], grad, *ctx.others), None, None
 
 
 def _refuse_second(*_: Any) -> None:
@@ -131,6 +144,4 @@ _OPERATOR = torch.library.custom_op(
     schema=f"(Tensor q, Tensor k, Tensor v, {_OTHERS}) -> (Tensor, Tensor)",
 )
 _OPERATOR.register_fake(_allocate_results)
-_OPERATOR.register_autograd(
-    lambda ctx, grad, _: _differentiate(ctx, _GRADIENT, grad), setup_context=_save
-)
+_OPERATOR.register_autograd(_differentiate, setup_context=_save)

@@ -153,7 +153,7 @@ def attend_masked(
     mask: Mask, q: Tensor, k: Tensor, v: Tensor, alibi: Any, seed: Any, how: masked.Settings
 ) -> Tensor:
     q, k, v = (_cast(_require_tensor(it, name)) for name, it in (("q", q), ("k", k), ("v", v)))
-    masked.check_shapes(mask, q, k, v)
+    masked.check_shapes(mask, q, k, v, alibi)
     alibi = None if alibi is None else _require_tensor(alibi, "alibi").float()
     seed = _choose_seed(seed, v.device) if how.dropout else None
     return masking.attend(mask, q, k, v, alibi, seed, how)

@@ -82,7 +82,7 @@ def test_quick_run(op, device, tmp_path, capsys):
         pytest.skip("the benchmark needs a CUDA GPU")
     if op == "attention":
         pytest.importorskip("torch_geometric")
-    if op in ("first-call", "tensors"):
+    if op in ("first-call", "tensors", "masks"):
         pytest.importorskip("torch")
     status = main([op, "--quick", "--json", str(tmp_path / "out.json")])
     table = capsys.readouterr().out

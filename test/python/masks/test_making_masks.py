@@ -1,5 +1,6 @@
 """`sparse_gpu.mask` of each source, and attention under it in PyTorch's modes."""
 
+import functools
 import pickle
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 import scipy.sparse
 import torch
 from helpers.masked import assert_close, check, differentiate, distances, draw, expect
-from torch.nn.attention.flex_attention import BlockMask, create_block_mask
+from torch.nn.attention.flex_attention import BlockMask, and_masks, create_block_mask
 
 from sparse_gpu import InputError, asmatrix, attention, mask
 
@@ -35,6 +36,34 @@ def test_sources(place, layout):
     assert made.shape == (256, 384) and made.nbytes < 20_000
     check(made, allowed, draw(place, 256, 384))
     check(pickle.loads(pickle.dumps(made)), allowed, draw(place, 256, 384))
+
+
+def test_a_stored_false_is_masked_out(place):
+    allowed = distances(place, 100, 100) <= 0
+    for source in allowed.to_sparse_bsr((20, 20)), scipy.sparse.bsr_array(allowed.cpu().numpy()):
+        check(mask(source), allowed, draw(place, 100, 100))
+
+
+def test_a_mask_outlives_inference_mode(place):
+    allowed, operands = make_band(place), draw(place, 256, 384)
+    with torch.inference_mode():
+        masks = mask(allowed), mask(allowed.cpu().numpy())
+        attention(masks[1], *operands[:3])
+    for made in masks:
+        check(made, allowed, operands)
+
+
+def test_a_block_mask_of_one_head_serves_all_unless_it_tells_them_apart(place):
+    def convert(rule):
+        return mask(create_block_mask(and_masks(rule), None, None, 90, 90, device=place))
+
+    operands = draw(place, 90, 90, batch=3)
+    check(convert(lambda b, h, i, j: j <= i), distances(place, 90, 90) <= 0, operands)
+    with pytest.raises(InputError, match=r"q has 2 heads, but the mask 1; .* give H"):
+        attention(convert(lambda b, h, i, j: j <= i + h), *operands[:3])
+    ids = torch.arange(270, device=place).view(3, 90) // 50
+    with pytest.raises(InputError, match=r"q has 3 batch members, but the mask 1; .* give B"):
+        attention(convert(lambda b, h, i, j: ids[b, i] == ids[b, j]), *operands[:3])
 
 
 def test_the_blocks_of_bsr_are_full(place):
@@ -124,9 +153,9 @@ def test_one_compiled_graph_serves_new_documents_and_lengths(place):
 def test_a_compiled_graph_takes_a_mask_of_tiles(place):
     run = torch.compile(attention, backend="aot_eager", fullgraph=True)
     allowed, operands = make_band(place), draw(place, 256, 384)
-    made = mask(allowed)
-    found = differentiate(lambda *it: run(made, *it), operands)
-    assert_close(found, expect(allowed, operands), torch.bfloat16)
+    for made in mask(allowed), mask(allowed.cpu().numpy()):
+        found = differentiate(functools.partial(run, made), operands)
+        assert_close(found, expect(allowed, operands), torch.bfloat16)
 
 
 def test_a_cuda_graph_reads_new_documents(gpu, place):
@@ -162,20 +191,22 @@ def test_what_does_not_fit_is_named(place):
 
     for call, message in [
         (lambda: attention(dense(70, 91), q, k, v), "k has the length 90, but the mask 91"),
-        (lambda: attention(dense(3, 70, 90), q, k, v), "tiles is 3, but the heads of Q are 4"),
+        (lambda: attention(dense(3, 70, 90), q, k, v), "q has 4 heads, but the mask 3"),
         (lambda: attention(mask(documents=ids), q, k, v), "ids is 90, but the length of Q is 70"),
         (lambda: attention(plain, q[:, :3], k, v), "3 heads, which is no multiple of the 2"),
-        (lambda: attention(plain, q, k[:1], v), "of K is 1, but the batch of Q is 2"),
+        (lambda: attention(plain, q, k[:1], v), "^dimension 0 of K is 1, but the batch of Q is 2"),
         (lambda: attention(plain, q, k, v[:, :, 1:]), "of V is 89, but the length of K is 90"),
         (lambda: attention(plain, q, k[..., :4], v), "of K is 4, but the width of Q is 8"),
         (lambda: attention(plain, q, k, v.repeat(1, 1, 1, 33)), "1 to 256 columns, not 264"),
         (lambda: attention(plain, q, k.half(), v), "'bf16' elements, so K must have 'bf16', not"),
         (lambda: attention(plain, q[0], k, v), "all have two, three or four dimensions"),
-        (lambda: attention(plain, q, k, v, alibi=ids[:3]), "is 3, but the heads of Q are 4"),
+        (lambda: attention(plain, q, k, v, alibi=ids[:3]), "4 heads, but alibi has 3"),
         (lambda: attention(plain, q, k, v, softcap=0), "positive number, not 0"),
         (lambda: attention(plain, q, k, v, score="gat"), "under a Mask the score is dot"),
         (lambda: mask(q), "must be bools"),
         (lambda: mask(documents=ids.float()), "must be integers"),
+        (lambda: attention(q, k, v, plain), "or sparse_gpu.mask gives, not a Tensor"),
+        (lambda: mask(window=(20, -1)), "for no bound, pass None"),
         (lambda: mask(window=0), "at least 1 key, not 0"),
         (lambda: mask(window=(1, 2, 3)), "an integer or a pair"),
     ]:

@@ -7,7 +7,8 @@ import pytest
 import torch
 from helpers.masked import assert_close, check, differentiate, distances, draw, expect
 
-from sparse_gpu import attention, mask
+from sparse_gpu import Mask, attention, mask
+from sparse_gpu._ops.masks import Parts
 
 # The lengths of the queries and of the keys.
 LENGTHS = [(128, 128), (1, 1), (1, 333), (200, 77), (77, 200), (450, 450)]
@@ -30,8 +31,8 @@ def test_windows(kernel, place):
         check(mask(causal=True), past <= 0, operands)
         check(mask(causal=True, window=150), (past <= 0) & (past > -150), operands)
         check(mask(window=9), past.abs() < 9, operands)
-        check(mask(window=(-3, None)), past >= 3, operands)
-        check(mask(window=(-5, 2)), past != past, operands)
+        check(Mask(Parts(), reach=(-3, 1000)), past >= 3, operands)
+        check(Mask(Parts(), reach=(-5, 2)), past != past, operands)
 
 
 def test_documents(kernel, place):
