@@ -207,7 +207,7 @@ class Tiling:
         if self.bitmaps or self.indices:
             self._fill()
         parts = self._parts if self.indices else self._parts._replace(offsets=None, indices=None)
-        return Mask(parts, self._shape[2:], device=self._device)
+        return Mask(parts, (self._shape[2], self._shape[3]), device=self._device)
 
     def _allocate(self, element: str, *shape: int) -> Any:
         return self._library.empty(shape, DTYPES[element], self._device)
@@ -233,7 +233,8 @@ def _define_tiling(is_sparse: bool) -> Operation:
         return Recipe([first, *types], [(it.shape, it.dtype) for it in outs])
 
     def build(source: Value, *outs: Value, deterministic: bool) -> Any:
-        return ops.tile_mask(source=source, **dict(zip(Parts._fields[2:], outs, strict=True)))
+        named: dict[str, Any] = dict(zip(Parts._fields[2:], outs, strict=True))
+        return ops.tile_mask(source=source, **named)
 
     uses: dict[str, Any] = (
         {"a": Use.SPARSE} if is_sparse else {"sizes": Use.SIZES, "source": Use.INPUT | Use.FREE}

@@ -11,5 +11,5 @@ import pytest
 def test_the_logits_stay(place, examples, monkeypatch, capsys, dtype, limit):
     pytest.importorskip("transformers")
     monkeypatch.setattr(sys, "argv", ["hugging_face.py", "--device", place, "--dtype", dtype])
-    runpy.run_path(examples / "hugging_face.py", run_name="__main__")
+    runpy.run_path(str(examples / "hugging_face.py"), run_name="__main__")
     assert 0 < float(capsys.readouterr().out.split()[-1]) < limit

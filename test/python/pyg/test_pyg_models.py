@@ -307,7 +307,7 @@ def test_what_is_not_a_graph_model(place):
 @pytest.mark.large
 def test_the_example(place, examples, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["train_gat.py", "--device", place])
-    runpy.run_path(examples / "train_gat.py", run_name="__main__")
+    runpy.run_path(str(examples / "train_gat.py"), run_name="__main__")
     accuracies = [float(it) for it in capsys.readouterr().out.splitlines()[-1].split()[1:]]
     assert len(accuracies) == 2 and min(accuracies) > 0.8
 

@@ -432,7 +432,7 @@ def test_deterministic_mode_gives_the_same_bits(gpu, pytorch, torch, determinist
 
 def test_the_example_trains_to_the_same_loss(pytorch, examples, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["train_gcn.py", "--device", pytorch.place])
-    runpy.run_path(examples / "train_gcn.py", run_name="__main__")
+    runpy.run_path(str(examples / "train_gcn.py"), run_name="__main__")
     _, first, *_, last = (line.split() for line in capsys.readouterr().out.splitlines())
     assert float(last[2]) == pytest.approx(float(last[1]), rel=1e-3)
     assert float(last[2]) < float(first[2]) / 4
