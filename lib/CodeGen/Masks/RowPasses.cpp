@@ -137,7 +137,7 @@ private:
       Val own = e.load(steps + number + 1), kind = code.kindOf(own, row);
       Val start = own[0] * masks::side;
       Val count = minimum(code.others - start, masks::side);
-      e.loop(0, select(equal(kind, masks::Step::Empty), 0, count),
+      e.loop(0, select(equal(kind, masks::Step::empty), 0, count),
              lanes.inFlight, [&](Val at) {
                takeSome([&](int j) {
                  Val other = start + at + j;

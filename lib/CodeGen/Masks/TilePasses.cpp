@@ -137,7 +137,7 @@ private:
   void forEachStep(const MaskCode &code, function_ref<void(Scored &)> body) {
     k.forEachStep(code, [&](Val step, Val slot) {
       Val kind = k.uniform(code.kindOf(step, rows[0]));
-      k.when(notEqual(kind, masks::Step::Empty), [&] {
+      k.when(notEqual(kind, masks::Step::empty), [&] {
         Scored scored =
             score(code, kind, step[0] * masks::side + pair * 2, slot);
         body(scored);
@@ -146,7 +146,7 @@ private:
   }
 
   Scored score(const MaskCode &code, Val kind, Val column, Val slot) {
-    Val isCut = notEqual(kind, masks::Step::Full);
+    Val isCut = notEqual(kind, masks::Step::full);
     Sums words = k.variables(4, k.i32(-1));
     k.when(isCut, [&] {
       for (auto [word, found] :

@@ -23,7 +23,7 @@ constexpr bool ownsKeys(Pass pass) { return pass >= ForBoth; }
 /// Two tiles of the owned side are a band, and share a list of steps.
 struct alignas(16) Step {
   /// The kinds of tile. A positive one counts a bitmap from 1.
-  static constexpr int32_t Empty = 0, Full = -1, Cut = -2;
+  static constexpr int32_t empty = 0, full = -1, cut = -2;
   static constexpr int band = 2 * side;
 
   /// Of the other side.

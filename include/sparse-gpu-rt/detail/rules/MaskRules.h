@@ -5,6 +5,8 @@
 
 #include "sparse-gpu-rt/detail/rules/ProductRules.h"
 
+#include <algorithm>
+
 namespace sgpu::masks {
 
 /// The side of a tile.

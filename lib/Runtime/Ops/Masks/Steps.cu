@@ -60,7 +60,7 @@ void masks::listOnGpu(CudaDevice &device, const Listing &given) {
           Step step = {};
           if (at + lane < list.end)
             step = listing.getStep(list, at + lane);
-          bool counts = (step.firstKind | step.secondKind) != Step::Empty;
+          bool counts = (step.firstKind | step.secondKind) != Step::empty;
           uint32_t votes = __ballot_sync(~0U, counts);
           if (counts)
             list.steps[count + 1 + __popc(votes & ((1U << lane) - 1))] = step;

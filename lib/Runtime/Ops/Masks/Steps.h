@@ -37,14 +37,14 @@ struct Listing {
     int64_t top = down * side, left = across * side;
     int64_t least = left - top - (side - 1), most = left - top + (side - 1);
     if (top >= rows || left >= cols || most < low || least > high)
-      return Step::Empty;
+      return Step::empty;
     bool isFull = least >= low && most <= high && top + side <= rows &&
                   left + side <= cols;
     if (queryIds.ranges) {
       IdRange a = queryIds.getRange(member, down),
               b = keyIds.getRange(member, across);
       if (a.most < b.least || b.most < a.least)
-        return Step::Empty;
+        return Step::empty;
       isFull &= a.least == b.most && a.most == b.least;
     }
     if (tiles.elementBytes != 0) {
@@ -53,9 +53,9 @@ struct Listing {
                       head * tiles.strides[1] + down * tiles.strides[2] +
                       across * tiles.strides[3]];
       if (number >= 0)
-        return number <= bitmaps ? number : Step::Empty;
+        return number <= bitmaps ? number : Step::empty;
     }
-    return isFull ? Step::Full : Step::Cut;
+    return isFull ? Step::full : Step::cut;
   }
 
   /// One of the lists, of which those of the queries come first.

@@ -22,7 +22,7 @@ static void listOnHost(const Listing &listing) {
     int32_t count = 0;
     for (int64_t tile = list.first; tile < list.end; ++tile, spend())
       if (Step step = listing.getStep(list, tile);
-          step.firstKind != Step::Empty || step.secondKind != Step::Empty)
+          step.firstKind != Step::empty || step.secondKind != Step::empty)
         list.steps[++count] = step;
     list.finish(count);
   }

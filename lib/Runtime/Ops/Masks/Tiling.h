@@ -91,7 +91,7 @@ int64_t numberTiles(Target target, Tiling job) {
     int32_t &number = job.tiles[at];
     if (number ==
         (height < side ? height : side) * (width < side ? width : side))
-      number = Step::Full;
+      number = Step::full;
     else if (number > 0 && number < side)
       number = scattered;
     ranks[at] = number > 0;
@@ -160,7 +160,7 @@ TilingCounts tileMask(Target target, Tiling job) {
               listed +
               partitionPoint(listed, [&](int64_t i) { return keys[i] < at; }));
         if (at < tiles && job.tiles[at] == scattered)
-          job.tiles[at] = Step::Empty;
+          job.tiles[at] = Step::empty;
       });
   return counts;
 }
