@@ -1,5 +1,6 @@
 //===- FoldLoops.cpp - A fold on the host ---------------------------------===//
 
+#include "CodeGen/Builder/HostLoops.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "sparse-gpu-rt/detail/kernels/FoldRows.h"
 #include "sparse-gpu/CodeGen/Folds.h"
@@ -108,11 +109,7 @@ private:
 } // namespace
 
 func::FuncOp sparse_gpu::generateFoldLoops(Location loc, const FoldSpec &spec) {
-  Builder builder(loc.getContext());
-  auto function = func::FuncOp::create(
-      loc, "sparse_gpu." + spec.name + "_loops",
-      builder.getFunctionType(builder.getType<LLVM::LLVMPointerType>(), {}));
-  function.setPrivate();
+  func::FuncOp function = declareHostLoops(loc, spec.name);
   Emitter emitter(OpBuilder::atBlockEnd(function.addEntryBlock()), loc);
   Loops(emitter, function.getArgument(0), spec).emit();
   Emitter::schedule(function);

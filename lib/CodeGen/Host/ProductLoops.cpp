@@ -1,5 +1,6 @@
 //===- ProductLoops.cpp - A fused product on the host ---------------------===//
 
+#include "CodeGen/Builder/HostLoops.h"
 #include "CodeGen/Csr/ProductArithmetic.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -107,11 +108,7 @@ private:
 } // namespace
 
 func::FuncOp sparse_gpu::generateLoops(Location loc, const ProductSpec &spec) {
-  Builder builder(loc.getContext());
-  auto function = func::FuncOp::create(
-      loc, std::string("sparse_gpu.") + sgpu::nameOf(spec.product) + "_loops",
-      builder.getFunctionType(builder.getType<LLVM::LLVMPointerType>(), {}));
-  function.setPrivate();
+  func::FuncOp function = declareHostLoops(loc, sgpu::nameOf(spec.product));
   Loops(function, spec).emit();
   Emitter::schedule(function);
   return function;

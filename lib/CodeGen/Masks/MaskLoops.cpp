@@ -1,5 +1,6 @@
 //===- MaskLoops.cpp - Masked attention on the host -----------------------===//
 
+#include "CodeGen/Builder/HostLoops.h"
 #include "RowPasses.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -75,11 +76,7 @@ private:
 } // namespace
 
 func::FuncOp sparse_gpu::generateMaskLoops(Location loc, const MaskSpec &spec) {
-  Builder builder(loc.getContext());
-  auto function = func::FuncOp::create(
-      loc, "sparse_gpu.masked_loops",
-      builder.getFunctionType(builder.getType<LLVM::LLVMPointerType>(), {}));
-  function.setPrivate();
+  func::FuncOp function = declareHostLoops(loc, "masked");
   Emitter emitter(OpBuilder::atBlockEnd(function.addEntryBlock()), loc);
   Loops(emitter, function.getArgument(0), spec).emit();
   Emitter::schedule(function);

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from sparse_gpu import ir
 from sparse_gpu._core import Descriptor, Device, InputError
-from sparse_gpu._core.descriptor import get_launchers
 from sparse_gpu._core.elements import DTYPES
 from sparse_gpu._core.library import Library
 from sparse_gpu._ops.masks import MOST_TILES, SIDE, Mask, Parts, Tiling, lift
@@ -68,9 +67,8 @@ def launch(device: Device, arrays: Sequence[Any], extras: Sequence[Any], how: Se
     """
     has = tuple([it is not None for it in extras])
     op = _define(len(arrays), has, how.softcap, arrays[0].shape[-1], arrays[2].shape[-1])
-    sizes = Sizes(device, get_launchers(device, (), None))
     given = [it for it in extras if it is not None]
-    run(op, sizes, *arrays, *given, how.before, how.after, how.scale, how.dropout)
+    run(op, Sizes.on(device), *arrays, *given, how.before, how.after, how.scale, how.dropout)
 
 
 @functools.lru_cache(maxsize=256)

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from sparse_gpu import ir
 from sparse_gpu._core import Array, Descriptor, Device, InputError, Matrix, tracing
-from sparse_gpu._core.descriptor import get_launchers
 from sparse_gpu._core.device import as_device
 from sparse_gpu._core.elements import DTYPES
 from sparse_gpu._core.library import Library, find_library, host_library, library_of
@@ -191,9 +190,9 @@ class Tiling:
         self._library = host_library() if library is OWN else library
         self._device: Device = device or source.device
         self._shape = (1, 1, *source.shape)[-4:]
-        self._source = (source,)
+        self._source: tuple[Any, ...] = (source,)
         if not isinstance(source, Descriptor):
-            self._source = Sizes(self._device, get_launchers(self._device, (), None)), source  # type: ignore[assignment]
+            self._source = Sizes.on(self._device), source
         batch, heads, rows, cols = self._shape
         grid = batch, heads, -(-rows // SIDE), -(-cols // SIDE)
         if (count := batch * heads * grid[2] * grid[3]) > MOST_TILES:

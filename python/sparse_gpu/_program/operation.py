@@ -14,7 +14,7 @@ import numpy as np
 
 from sparse_gpu import _native, ir
 from sparse_gpu._core import Array, Device, InputError, Packed, tracing
-from sparse_gpu._core.descriptor import is_in_runs, runtime_type
+from sparse_gpu._core.descriptor import get_launchers, is_in_runs, runtime_type
 from sparse_gpu._core.errors import CompileError
 from sparse_gpu._core.library import Library, library_of, ordinal_of
 from sparse_gpu._core.operand import Launchers
@@ -55,6 +55,10 @@ class Sizes(NamedTuple):
     device: Device
     launchers: Launchers
     extents: tuple[int, ...] = ()
+
+    @staticmethod
+    def on(device: Device) -> "Sizes":
+        return Sizes(device, get_launchers(device, (), None))
 
 
 class Recipe(NamedTuple):
@@ -242,8 +246,6 @@ def _prepare(launcher: _native.Launcher, settings: Settings, call: _Call, librar
         if use is Use.NUMBER:
             if (number := next(signature)).element in ("f32", "f64"):
                 return Parameter(Role.FLOAT, name, value, runtime_type(number.dtype))
-            if number.element == "index":
-                return Parameter(Role.WORDS, name, value, make=lambda it: [int(it) % 2**64])
             return plan_argument(value, number, name)
         if value is None and Use.OUT not in use:
             return Parameter(Role.IGNORED, name, None)
