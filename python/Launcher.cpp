@@ -26,6 +26,8 @@ enum class Role : uint8_t {
   Handle,
   /// A number, as an f32 or an f64.
   Float,
+  /// An int that fits an index. Any other number is treated as Words.
+  Index,
   /// Anything else, as the words that `make` gives for it.
   Words,
   // The rest are dense arrays. The first is the values of the last Handle.
@@ -151,6 +153,10 @@ int64_t getExtent(const Arguments &arguments, const Parameter &as) {
 
 bool fitsLayout(const Arguments &arguments, const Parameter &as,
                 const ArrayView &view) {
+  // The runtime refuses a descriptor without an address, but not a memref.
+  if (as.role == Role::MemRef && !view.data &&
+      std::count(view.sizes.begin(), view.sizes.begin() + view.rank, 0) == 0)
+    return false;
   if (as.tiedDim < 0)
     return as.varies ? as.example.isOfKind(view) : as.example.isLike(view);
   return as.example.isLike(view, as.varies ? as.tiedDim : -1) &&
@@ -220,6 +226,12 @@ Words encode(const Form &form, Arguments &arguments) {
                                           : toWord(static_cast<float>(number)));
       break;
     }
+    case Role::Index:
+      if (int64_t number = 0; nb::try_cast(it.object, number, false)) {
+        words.push_back(number);
+        break;
+      }
+      [[fallthrough]];
     case Role::Words:
       for (nb::handle word : invoke(as.make, it.object))
         words.push_back(nb::cast<uint64_t>(word));

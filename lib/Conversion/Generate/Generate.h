@@ -18,6 +18,15 @@ SmallVector<Value> emitBefore(Operation *op,
 void replaceEpilogue(EpilogueOpInterface op,
                      function_ref<SmallVector<Val>(Emitter &)> getWords);
 
+template <typename Spec>
+std::vector<Variant> listVariants(const Spec &spec,
+                                  const Families<Spec> &families) {
+  std::vector<Variant> variants;
+  for (const Family<Spec> &family : families)
+    llvm::append_range(variants, family.getVariants(spec));
+  return variants;
+}
+
 /// The kernels of a module, each of which is generated once.
 class Kernels {
 public:
@@ -27,27 +36,17 @@ public:
   /// Generates the variants that the op's `kernel` allows, and lists them in an
   /// attribute: for each its symbol, its family's id, and the words of its
   /// shape.
+  LogicalResult attach(Operation *op, ArrayRef<Variant> variants);
   template <typename Spec>
   LogicalResult attach(Operation *op, const Spec &spec,
                        const Families<Spec> &families) {
-    std::vector<Variant> variants;
-    for (const Family<Spec> &family : families)
-      llvm::append_range(variants, family.getVariants(spec));
-    return attach(op, variants, defers && !holdsRegions(op));
+    return attach(op, listVariants(spec, families));
   }
 
   Chip chip;
   SymbolTable symbols;
 
 private:
-  /// What is wrong with one must be an error of the compilation.
-  static bool holdsRegions(Operation *op) {
-    return llvm::any_of(op->getRegions(),
-                        [](Region &it) { return !it.empty(); });
-  }
-  LogicalResult attach(Operation *op, ArrayRef<Variant> variants,
-                       bool deferred);
-
   bool defers;
   llvm::StringMap<StringAttr> modules;
 };

@@ -63,8 +63,10 @@ static gpu::BinaryOp defer(OwningOpRef<gpu::GPUModuleOp> module, Chip chip) {
                                nullptr, ArrayRef(object));
 }
 
-LogicalResult Kernels::attach(Operation *op, ArrayRef<Variant> variants,
-                              bool deferred) {
+LogicalResult Kernels::attach(Operation *op, ArrayRef<Variant> variants) {
+  // What is wrong with a region must be an error of the compilation.
+  bool deferred = defers && llvm::all_of(op->getRegions(),
+                                         [](Region &it) { return it.empty(); });
   std::optional<StringRef> wanted = cast<StrategyOpInterface>(op).getKernel();
   Builder builder(op);
   SmallVector<Attribute> listed;
@@ -72,7 +74,8 @@ LogicalResult Kernels::attach(Operation *op, ArrayRef<Variant> variants,
   for (const Variant &variant : variants) {
     if (wanted &&
         !sgpu::matchesKernel(variant.name, wanted->split('/').first)) {
-      others.push_back(variant.name);
+      if (!llvm::is_contained(others, variant.name))
+        others.push_back(variant.name);
       continue;
     }
     StringAttr &module = modules[variant.symbol];

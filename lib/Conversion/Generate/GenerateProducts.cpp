@@ -3,10 +3,12 @@
 #include "Generate.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "sparse-gpu-rt/detail/kernels/Variant.h"
+#include "sparse-gpu-rt/detail/kernels/MaskKernels.h"
 #include "sparse-gpu/CodeGen/Attention.h"
+#include "sparse-gpu/CodeGen/Masks.h"
 #include "sparse-gpu/CodeGen/Math.h"
 #include "sparse-gpu/CodeGen/Products.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace mlir::sparse_gpu;
@@ -118,6 +120,24 @@ LogicalResult sparse_gpu::attachVariants(ProductOpInterface op,
   });
 }
 
+/// The masked attention that can stand in for this one, if any.
+static std::optional<MaskSpec> describeAsMasked(const AttentionSpec &of) {
+  constexpr int64_t narrowest = 32;
+  for (int64_t width : {of.depth, of.n})
+    if (width < narrowest || width > sgpu::masks::widestHead || width % 8 != 0)
+      return std::nullopt;
+  if (of.input != of.output || of.input.getIntOrFloatBitWidth() != 16)
+    return std::nullopt;
+  MaskSpec spec{};
+  spec.chip = of.chip;
+  spec.element = of.input;
+  spec.depth = static_cast<int>(of.depth);
+  spec.width = static_cast<int>(of.n);
+  spec.hasBitmaps = spec.hasScattered = true;
+  spec.key = llvm::formatv("{0}_{1}_{2}", of.input, of.depth, of.n);
+  return spec;
+}
+
 LogicalResult sparse_gpu::attachVariants(AttentionOp op, Kernels &kernels) {
   auto columnsOf = [](Value a, Value b) {
     return std::max(getOperandInfo(a).cols, getOperandInfo(b).cols);
@@ -130,7 +150,14 @@ LogicalResult sparse_gpu::attachVariants(AttentionOp op, Kernels &kernels) {
       sgpu::bytesOf(op.getPattern().getType().getStorage().indexType));
   spec.n = columnsOf(op.getValues(), op.getOut());
   spec.depth = columnsOf(op.getQueries(), op.getKeys());
-  return kernels.attach(op, spec, getAttentionFamilies());
+  std::vector<Variant> variants = listVariants(spec, getAttentionFamilies());
+  std::optional<MaskSpec> masked = describeAsMasked(spec);
+  if (masked)
+    for (Variant &variant : listVariants(*masked, getMaskFamilies())) {
+      variant.name = sgpu::masks::asAttention;
+      variants.push_back(std::move(variant));
+    }
+  return kernels.attach(op, variants);
 }
 
 LogicalResult sparse_gpu::attachLoops(ProductOpInterface op,

@@ -18,12 +18,13 @@ static bool hasFamily(Operation *op, StringRef id, size_t shapeWords) {
   };
   if (auto product = dyn_cast<ProductOpInterface>(op))
     return llvm::any_of(getFamilies(product.getProduct()), matches);
-  if (isa<MaskedAttentionGradOp, MaskedAttentionOp>(op))
+  if (isa<AttentionOp>(op) && llvm::any_of(getAttentionFamilies(), matches))
+    return true;
+  if (isa<AttentionOp, MaskedAttentionGradOp, MaskedAttentionOp>(op))
     return llvm::any_of(getMaskFamilies(), matches);
   if (isa<FoldRowsOp>(op))
     return llvm::any_of(getFoldFamilies(), matches);
-  return isa<AttentionOp>(op) ? llvm::any_of(getAttentionFamilies(), matches)
-                              : llvm::any_of(getDotFamilies(), matches);
+  return llvm::any_of(getDotFamilies(), matches);
 }
 
 Value Lowering::addWords(Value strategy, ValueRange given) {

@@ -171,12 +171,6 @@ def attend(a: Descriptor, q: Any, k: Any, v: Any, scale: float, out: Any = None)
     """Plain `attention`, without gradients."""
     if str(getattr(q, "dtype", "")).endswith("float64"):  # It has no fused kernel.
         return run(SPMM, a, run(ATTENTION_WEIGHTS, a, q, k, None, scale), v, out)
-    if masked.may_have_tiles(a) and (library := find_library(q)) is not None:
-        is_alike = all(find_library(it) is library for it in (k, v, q if out is None else out))
-        is_alike = is_alike and (out is None or (out.dtype, len(out.shape)) == (q.dtype, 3))
-        if is_alike and (mask := masked.find_tiles(a, library, q, k, v)) is not None:
-            how = masked.Settings(*mask._reach, scale, 0.0, 0.0)
-            return masked.attend(library, a.device, mask, (q, k, v, None, None), how, out)
     return run(ATTENTION, a, q, k, v, out, scale)
 
 

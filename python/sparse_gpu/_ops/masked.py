@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 from sparse_gpu import ir
@@ -24,6 +25,7 @@ _GRADIENTS = {
 }
 _EXTRAS = {f"the mask's {it}": it for it in Parts._fields} | {"alibi": "bias", "seed": "seed"}
 _OPERANDS = _SEQUENCES | _GRADIENTS | _EXTRAS
+_USERS = {"q", "k", "v", "the gradient of the result", "alibi", "seed"}
 
 
 class Settings(NamedTuple):
@@ -45,11 +47,8 @@ def check_shapes(mask: Mask, q: Any, k: Any, v: Any, alibi: Any) -> None:
         )
     if mask.shape is not None:
         for name, array, wanted in ("q", q, mask.shape[0]), ("k", k, mask.shape[1]):
-            if array.shape[-2] != wanted:
-                hint = "; to hide padding, make it from documents" * (wanted == 1)
-                raise InputError(
-                    f"{name} has the length {array.shape[-2]}, but the mask {wanted}{hint}"
-                )
+            if wanted not in (array.shape[-2], None):
+                raise InputError(f"{name} has the length {array.shape[-2]}, but the mask {wanted}")
         sizes = (1, 1, *q.shape)[-4:]
         for dim, name in enumerate(("batch members", "heads")):
             own = mask._parts.tiles.shape[dim]
@@ -60,24 +59,47 @@ def check_shapes(mask: Mask, q: Any, k: Any, v: Any, alibi: Any) -> None:
         raise InputError(f"q has {heads} heads, but alibi has {len(alibi)} slopes")
 
 
-def launch(device: Device, arrays: Sequence[Any], extras: Sequence[Any], how: Settings) -> None:
-    """Runs the op, or its gradient if there are nine `arrays`, in the order of its operands.
+class Bound(NamedTuple):
+    """The two passes of one call. Each takes its arrays in the order of its op's operands."""
 
-    The `extras` are the mask's Parts, ALiBi's slopes and the seed, each of which may be None.
+    ops: tuple[Operation, Operation]
+    sizes: Sizes
+    rest: list[Any]
+
+    def attend(self, *arrays: Any) -> None:
+        run(self.ops[0], self.sizes, *arrays, *self.rest)
+
+    def differentiate(self, *arrays: Any) -> None:
+        run(self.ops[1], self.sizes, *arrays, *self.rest)
+
+
+def bind(device: Device, widths: tuple[int, int], others: Sequence[Any], has_out: bool) -> Bound:
+    """The `others` are the mask's Parts, ALiBi's slopes and the seed, or None; then Settings.
+
+    Unless the user `has_out`, all results are new.
     """
+    *extras, before, after, scale, softcap, dropout = others
     has = tuple([it is not None for it in extras])
-    op = _define(len(arrays), has, how.softcap, arrays[0].shape[-1], arrays[2].shape[-1])
-    given = [it for it in extras if it is not None]
-    run(op, Sizes.on(device), *arrays, *given, how.before, how.after, how.scale, how.dropout)
+    rest = [*compress(extras, has), before, after, scale, dropout]
+    return Bound(*_define_passes(device, has_out, has, softcap, widths), rest)
 
 
 @functools.lru_cache(maxsize=256)
-def _define(count: int, has: tuple[bool, ...], softcap: float, *widths: int) -> Operation:
+def _define_passes(device: Device, *how: Any) -> tuple[tuple[Operation, Operation], Sizes]:
+    counts = len(_SEQUENCES), len(_SEQUENCES | _GRADIENTS)
+    return (_define(counts[0], *how), _define(counts[1], *how)), Sizes.on(device)
+
+
+def _define(
+    count: int, has_out: bool, has: tuple[bool, ...], softcap: float, widths: tuple[int, int]
+) -> Operation:
     """A launcher does not look at the widths, which a program fixes, so each has an Operation."""
     names = [*(_SEQUENCES | _GRADIENTS)][:count]
     outs = names[3:] if count == len(_SEQUENCES) else names[-3:]
-    names += [name for name, is_given in zip(_EXTRAS, has, strict=True) if is_given]
+    names += compress(_EXTRAS, has)
     uses: dict[str, Any] = {it: Use.FREE | (Use.OUT if it in outs else Use.INPUT) for it in names}
+    for name in uses.keys() - _USERS - ({"out"} if has_out else set()):
+        uses[name] |= Use.OWN
     uses |= dict.fromkeys(("before", "after", "scale", "dropout"), Use.NUMBER)
 
     def describe(sizes: Sizes, *arguments: Any) -> Recipe:
@@ -127,30 +149,30 @@ def attend(
     """With no gradient. The `inputs` are q, k, v, ALiBi's slopes and the seed."""
     q, k, v, *others = inputs
     dtype = library.dtype_of(q)
+    extras = *mask._spread(mask._move(library, device), library, q, k), *others
+    bound = bind(device, (q.shape[-1], v.shape[-1]), (*extras, *how), out is not None)
     if out is None:
         out = library.empty((*q.shape[:-1], v.shape[-1]), dtype, device)
     arrays = [lift(it, 4) for it in (q, k, v, out)]
     number = DTYPES["f64" if dtype == DTYPES["f64"] else "f32"]
     arrays.append(library.empty(tuple(arrays[0].shape[:-1]), number, device))
-    launch(device, arrays, [*mask._move(library, device), *others], how)
+    bound.attend(*arrays)
     return out
 
 
-def may_have_tiles(a: Descriptor) -> bool:
-    rows, cols, nnz = a.extents
-    return nnz >= SIDE * max(rows, cols) and a.device.kind == "cuda" and len(a.shape) == 2
-
-
 def find_tiles(a: Descriptor, library: Library, q: Any, k: Any, v: Any) -> Mask | None:
-    """A pattern as a mask, if that is the faster way to these heads' plain attention.
+    """A pattern as a mask, if that is the faster way to the gradients of plain attention.
 
-    The first call that might gain waits for the tiles to be counted.
+    These are the conditions of `attention`'s masked plan. The first call that meets those on the
+    sizes waits for the tiles to be counted.
     """
     # With fewer blocks of 128 rows, tiles leave most of a GPU idle.
     least_blocks, least_fill, least_width = 128, 256, 32
     rows, cols, nnz = a.extents
     if (
-        not (may_have_tiles(a) and len(q.shape) == len(k.shape) == len(v.shape) == 3)
+        nnz < SIDE * max(rows, cols)
+        or a.device.kind != "cuda"
+        or not len(a.shape) + 1 == len(q.shape) == len(k.shape) == len(v.shape) == 3
         or not (q.dtype == k.dtype == v.dtype and library.dtype_of(q).itemsize == 2)
         or (tuple(q.shape[:2]), tuple(k.shape[:2])) != ((v.shape[0], rows), (v.shape[0], cols))
         or q.shape[0] * min(rows, cols) < least_blocks * 2 * SIDE

@@ -38,7 +38,7 @@ class Mask:
     def __init__(
         self,
         parts: Parts,
-        shape: tuple[int, int] | None = None,
+        shape: tuple[int | None, int | None] | None = None,
         reach: tuple[int, int] = (UNBOUNDED, UNBOUNDED),
         device: Device | str = "auto",
         exact: tuple[int, ...] = (),
@@ -46,7 +46,8 @@ class Mask:
         self._parts, self._reach, self._device = parts, reach, device
         # Of the batch and the heads, the dimensions in which a size of 1 does not serve all.
         self._exact = exact
-        # The lengths of the queries and the keys, or None if it has no tiles.
+        # The lengths of the queries and the keys, or None if it has no tiles. A length is None
+        # where any will do.
         self.shape = shape
 
     @property
@@ -70,6 +71,14 @@ class Mask:
 
         self._parts = Parts(*map(move, self._parts))
         return self._parts
+
+    def _spread(self, parts: Parts, library: Library, q: Any, k: Any) -> Parts:
+        """Where any length will do, one row or column of tiles stands for all."""
+        if self.shape is None or None not in self.shape:
+            return parts
+        grid = ((it.shape[-2] + SIDE - 1) // SIDE for it in (q, k))
+        tiles = library.repeat(parts.tiles, (*parts.tiles.shape[:2], *grid))
+        return Parts(*parts[:2], tiles, *parts[3:])
 
 
 def mask(
@@ -173,7 +182,14 @@ def _convert(source: Any, device: Device | str) -> Mask:
             "a dense mask must be bools of two to four dimensions, not "
             f"{tuple(source.shape)} of {source.dtype}"
         )
-    return Tiling(lift(source, 4), library, locate(library, source, device)).finish()
+    # A whole tile of like rows or columns has too many entries to be scattered.
+    source = lift(source, 4)
+    queries, keys = (None if it == 1 else it for it in source.shape[2:])
+    sizes = (SIDE if it is None else it for it in (queries, keys))
+    source = library.repeat(source, (*source.shape[:2], *sizes))
+    made = Tiling(source, library, locate(library, source, device)).finish()
+    made.shape = queries, keys
+    return made
 
 
 def locate(library: Library, array: Any, device: Device | str) -> Device:

@@ -17,7 +17,7 @@ _MODULUS = 1 << 64
 _MAX_RANK = 16  # That of an ArrayView.
 
 # How a program takes an argument. Launcher.cpp explains these, and the fields of a Parameter.
-Role = enum.IntEnum("Role", "IGNORED HANDLE FLOAT WORDS VALUES MATRIX VECTOR MEMREF", start=0)
+Role = enum.IntEnum("Role", "IGNORED HANDLE FLOAT INDEX WORDS VALUES MATRIX VECTOR MEMREF", start=0)
 
 
 class Parameter(NamedTuple):
@@ -97,7 +97,8 @@ def plan_argument(operand: Any, parameter: ValueType, what: str) -> Parameter:
         layout = _encode(operand, parameter, what)[2:]
         if layout == [0, *operand.shape, *operand.strides] and len(operand.shape) <= _MAX_RANK:
             return Parameter(Role.MEMREF, what, operand)
-    return Parameter(Role.WORDS, what, operand, make=lambda it: _encode(it, parameter, what))
+    role = Role.INDEX if parameter.text in ("index", "i64") else Role.WORDS
+    return Parameter(role, what, operand, make=lambda it: _encode(it, parameter, what))
 
 
 def plan_handle(operand: Descriptor | Packed, what: str) -> Parameter:

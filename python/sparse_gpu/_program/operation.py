@@ -43,6 +43,8 @@ class Use(enum.Flag):
     VALUES = enum.auto()
     # With INPUT or OUT: a memref whose sizes and strides the caller checks, and which may vary.
     FREE = enum.auto()
+    # With either too: the package has made the array, so it is plain. As a result it is new.
+    OWN = enum.auto()
 
 
 # The sizes of a matrix, in the order of a Descriptor's `extents`.
@@ -105,6 +107,7 @@ class Operation:
         self.arrays = [name for name, use in parameters.items() if use & dense]
         # The names of the results, by position.
         self.outs = {at: it for at, it in enumerate(parameters) if Use.OUT in parameters[it]}
+        self.overwritten = [it for it in self.outs.items() if Use.OWN not in parameters[it[1]]]
 
     def tie(
         self, name: str, shape: tuple[int, ...], strides: Sequence[int] = ()
@@ -184,7 +187,7 @@ def obey_modes(settings: Settings, op: Operation, arguments: Sequence[Any]) -> S
 def launch(
     launcher: _native.Launcher, settings: Settings, op: Operation, arguments: Sequence[Any]
 ) -> Any:
-    for at, name in op.outs.items():
+    for at, name in op.overwritten:
         if (out := arguments[at]) is not None:
             library_of(out, name).will_write(out)
     try:
@@ -262,20 +265,13 @@ def _prepare(launcher: _native.Launcher, settings: Settings, call: _Call, librar
             make = library.allocator(dtype, device)
             return Parameter(role, name, None, type, None, make, shape, op.tie(name, shape))
         tie = op.tie(name, arrays[name].shape, arrays[name].strides)
-        accepts = library.plainness(dtype)
-        if accepts and role == Role.MEMREF and Use.OUT not in use:
-            accepts = _require_memory(accepts, library)
+        accepts = None if Use.OWN in use else library.plainness(dtype)
         return Parameter(role, name, value, type, accepts, tie=tie)
 
     planned = [*map(plan, call.named, call.named.values(), op.parameters.values())]
     kept = [at for at, use in enumerate(op.parameters.values()) if use is Use.SPARSE]
     place = device.context, program.native, library, ordinal_of(device)
     launcher.add(*place, planned, [*op.outs], kept, program)
-
-
-def _require_memory(is_plain: Callable[[Any], bool], library: Library) -> Callable[[Any], bool]:
-    """The runtime refuses a descriptor without an address, but a memref is taken on trust."""
-    return lambda it: is_plain(it) and not library.is_implicit(it)
 
 
 @functools.lru_cache(maxsize=256)

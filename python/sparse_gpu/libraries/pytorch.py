@@ -25,6 +25,10 @@ from sparse_gpu.libraries.pytorch_entries import list_entries
 _LAYOUTS = {"csr": sparse_csr, "csc": sparse_csc, "bsr": sparse_bsr}
 _CSC = Storage("csc")
 _DEVICES: dict[torch.device, Device] = {}
+# Inductor's code allocates so, on the current device. It spares the dispatcher.
+_QUICK: dict[str, Any] = {
+    it: getattr(torch._C._dynamo.guards, f"_empty_strided_{it}", None) for it in ("cpu", "cuda")
+}
 _UNSIGNED = (np.dtype(f"u{size}") for size in (1, 2, 4, 8))
 NUMPY_TYPES = {getattr(torch, it.name): it for it in (*DTYPES.values(), *_UNSIGNED)}
 
@@ -46,6 +50,16 @@ def is_plain(array: Tensor) -> bool:
 
 def _has_tangent(array: Tensor) -> bool:
     return forward_ad.unpack_dual(array).tangent is not None
+
+
+def allocate_beside(
+    like: Tensor, shape: tuple[int, ...], strides: tuple[int, ...], dtype: torch.dtype
+) -> Any:
+    """As `new_empty_strided`, but quicker."""
+    quick = type(like) is Tensor and like.is_cuda and _QUICK["cuda"]
+    if quick and like.get_device() == torch._C._cuda_getDevice():
+        return quick(shape, strides, dtype)
+    return like.new_empty_strided(shape, strides, dtype=dtype)
 
 
 def name_place(device: Device) -> str:
@@ -130,9 +144,8 @@ class _PyTorch(Library):
 
     def allocator(self, dtype: np.dtype | None, device: Device) -> Allocator:
         kind = None if dtype is None else getattr(torch, dtype.name)
-        # Inductor's code allocates so, on the current device. It spares the dispatcher.
         place, ordinal = name_place(device).partition(":")[0], device.ordinal
-        quick = getattr(torch._C._dynamo.guards, f"_empty_strided_{place}", None)
+        quick = _QUICK[place]
         get_current = torch._C._cuda_getDevice if place == "cuda" else None
 
         def allocate(like: Any, shape: tuple[int, ...], strides: tuple[int, ...]) -> Any:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, is_grad_enabled
 
 from sparse_gpu._core import tracing
 from sparse_gpu._ops import masked
 from sparse_gpu._ops.masked import Settings
 from sparse_gpu._ops.masks import Mask, Parts, lift
-from sparse_gpu.libraries.pytorch import PYTORCH
+from sparse_gpu.libraries.pytorch import PYTORCH, allocate_beside, is_plain
 
 # The mask's Parts, ALiBi's slopes and the seed.
 _EXTRAS = len(Parts._fields) + 2
@@ -21,14 +21,20 @@ def attend(
 ) -> Tensor:
     """The operands have been checked and cast."""
     parts = mask._parts
-    if any(it is not None and not isinstance(it, Tensor) for it in parts):
-        parts = _bring(mask, q)
-    inputs, others = (lift(q, 4), lift(k, 4), lift(v, 4)), (*parts, alibi, seed, *how)
+    for it in parts:
+        if it is not None and not isinstance(it, Tensor):
+            parts = _bring(mask, q)
+            break
+    rank, others = q.dim(), (*mask._spread(parts, PYTORCH, q, k), alibi, seed, *how)
+    if rank < 4:
+        q, k, v = lift(q, 4), lift(k, 4), lift(v, 4)
     if tracing.tracer.is_recorded():
-        out = torch.ops.sparse_gpu.masked_attention(*inputs, *others)[0]
+        out = torch.ops.sparse_gpu.masked_attention(q, k, v, *others)[0]
+    elif is_plain(q) and is_plain(k) and is_plain(v):
+        out = _forward(q, k, v, *others)[0]
     else:
-        out = _Attention.apply(*inputs, alibi, others)
-    return out if q.dim() == 4 else out[(0,) * (4 - q.dim())]
+        out = _Attention.apply(q, k, v, alibi, others)
+    return out if rank == 4 else out[(0,) * (4 - rank)]
 
 
 def _bring(mask: Mask, q: Tensor) -> Parts:
@@ -43,11 +49,10 @@ def _bring(mask: Mask, q: Tensor) -> Parts:
 
 def _allocate(like: Tensor, width: int) -> Tensor:
     """Its heads lie within its rows in memory if those of `like` do."""
-    batch, heads, length, _ = like.shape
-    if heads > 1 and like.stride(1) < like.stride(2):
-        strides = length * heads * width, width, heads * width, 1
-        return like.new_empty_strided((batch, heads, length, width), strides)
-    return like.new_empty(batch, heads, length, width)
+    (batch, heads, length, _), (_, head, row, _) = like.shape, like.stride()
+    head, row = (width, heads * width) if heads > 1 and head < row else (length * width, width)
+    strides = length * heads * width, head, row, 1
+    return allocate_beside(like, (batch, heads, length, width), strides, like.dtype)
 
 
 def _align(array: Tensor) -> Tensor:
@@ -60,30 +65,38 @@ def _align(array: Tensor) -> Tensor:
 
 def _allocate_results(q: Tensor, k: Tensor, v: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
     number = torch.float64 if q.dtype is torch.float64 else torch.float32
-    return _allocate(q, v.shape[3]), q.new_empty(q.shape[:3], dtype=number)
+    batch, heads, length, _ = q.shape
+    log_sums = allocate_beside(q, (batch, heads, length), (heads * length, length, 1), number)
+    return _allocate(q, v.shape[3]), log_sums
 
 
 def _allocate_gradients(q: Tensor, k: Tensor, v: Tensor, *_: Any) -> tuple[Tensor, Tensor, Tensor]:
     return _allocate(q, q.shape[3]), _allocate(k, k.shape[3]), _allocate(v, v.shape[3])
 
 
-def _launch(arrays: Sequence[Tensor], others: Sequence[Any]) -> None:
-    device = PYTORCH.find_device(arrays[0], "q")
-    masked.launch(device, arrays, others[:_EXTRAS], Settings(*others[_EXTRAS:]))
+def _bind(q: Tensor, v: Tensor, others: Sequence[Any]) -> masked.Bound:
+    return masked.bind(PYTORCH.find_device(q, "q"), (q.shape[3], v.shape[3]), others, False)
 
 
-def _forward(q: Tensor, k: Tensor, v: Tensor, *others: Any) -> tuple[Tensor, Tensor]:
+def _attend(bound: masked.Bound, q: Tensor, k: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
     results = _allocate_results(q, k, v)
-    _launch((_align(q), _align(k), _align(v), *results), others)
+    bound.attend(_align(q), _align(k), _align(v), *results)
     return results
 
 
-def _backward(
-    q: Tensor, k: Tensor, v: Tensor, out: Tensor, log_sums: Tensor, grad: Tensor, *others: Any
-) -> tuple[Tensor, Tensor, Tensor]:
+def _find_gradients(bound: masked.Bound, *arrays: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    q, k, v, out, log_sums, grad = arrays
     gradients = _allocate_gradients(q, k, v)
-    _launch((_align(q), _align(k), _align(v), out, log_sums, _align(grad), *gradients), others)
+    bound.differentiate(_align(q), _align(k), _align(v), out, log_sums, _align(grad), *gradients)
     return gradients
+
+
+def _forward(q: Tensor, k: Tensor, v: Tensor, *others: Any) -> tuple[Tensor, Tensor]:
+    return _attend(_bind(q, v, others), q, k, v)
+
+
+def _backward(*arguments: Any) -> tuple[Tensor, Tensor, Tensor]:
+    return _find_gradients(_bind(arguments[0], arguments[2], arguments[6:]), *arguments[:6])
 
 
 def differentiate_anew(mask: Mask, inputs: Sequence[Tensor], grad: Tensor, scale: float) -> Any:
@@ -110,16 +123,18 @@ class _Attention(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, q: Tensor, k: Tensor, v: Tensor, alibi: Any, others: Any) -> Tensor:
-        out, log_sums = _forward(q, k, v, *others)
+        ctx.others, ctx.bound = others, (bound := _bind(q, v, others))
+        out, log_sums = _attend(bound, q, k, v)
         # Of the others, only the slopes can be written to.
         ctx.save_for_backward(q, k, v, out, log_sums, alibi)
-        ctx.others = others
         return out
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        function = _GRADIENT if torch.is_grad_enabled() else _backward
-        return *function(*ctx.saved_tensors[:5], grad, *ctx.others), None, None
+        saved = ctx.saved_tensors[:5]
+        if is_grad_enabled():
+            return *_GRADIENT(*saved, grad, *ctx.others), None, None
+        return *_find_gradients(ctx.bound, *saved, grad), None, None
 
 
 def _refuse_second(*_: Any) -> None:

@@ -152,7 +152,9 @@ def attend(
 def attend_masked(
     mask: Mask, q: Tensor, k: Tensor, v: Tensor, alibi: Any, seed: Any, how: masked.Settings
 ) -> Tensor:
-    q, k, v = (_cast(_require_tensor(it, name)) for name, it in (("q", q), ("k", k), ("v", v)))
+    q, k, v = _require_tensor(q, "q"), _require_tensor(k, "k"), _require_tensor(v, "v")
+    if tracing.tracer.is_casting():
+        q, k, v = _cast(q), _cast(k), _cast(v)
     masked.check_shapes(mask, q, k, v, alibi)
     alibi = None if alibi is None else _require_tensor(alibi, "alibi").float()
     seed = _choose_seed(seed, v.device) if how.dropout else None

@@ -92,7 +92,7 @@ def test_extreme_scores(device):
 def test_every_variant(gpu, types, depth, width):
     for variant in list_variants(gpu, types, depth, width):
         # The short segments split the long rows over blocks.
-        kernel = variant if variant.startswith("tiles") else f"{variant}/s8"
+        kernel = variant if variant.startswith(("tiles", "masked")) else f"{variant}/s8"
         attend = build(gpu, types, depth, width, kernel=kernel)
         for name, change in [("hubs", use_huge_scores), ("hubs", use_infinities), ("banded", None)]:
             operands = Attention(patterns.TIDY[name], depth, width, types)
@@ -139,6 +139,30 @@ def test_tiles_are_chosen_for_dense_patterns(gpu):
         operands = Attention(patterns.pruned(1500, 4000, density), 64, 64)
         operands.run(build(gpu, TYPES[0], 64, 64))
         assert last_choice(gpu).startswith("attention: tiles") == expected
+
+
+@pytest.mark.parametrize(("element", "depth", "width"), [("bf16", 64, 64), ("f16", 40, 256)])
+def test_masked(gpu, element, depth, width):
+    types = element, element, "i32"
+    attend = build(gpu, types, depth, width, kernel="masked")
+    for name, pattern in patterns.TIDY.items():
+        operands = Attention(pattern, depth, width, types, heads=2, order=(1, 0, 2))
+        operands.verify(operands.run(attend), name)
+    operands = Attention(patterns.pruned(200, 300, 0.3), depth, width, types, heads=3)
+    for change in "kv":
+        setattr(operands, change, getattr(operands, change)[:1])
+        operands.verify(operands.run(attend), f"shared up to {change}")
+    with pytest.raises(sparse_gpu.DeviceError, match="does not suit"):
+        Attention(patterns.UNTIDY["unsorted hubs"], depth, width, types).run(attend)
+
+
+def test_a_mask_is_made_of_a_pattern_that_fills_tiles(gpu):
+    types = "bf16", "bf16", "i32"
+    window = scipy.sparse.diags_array([1.0] * 70, offsets=range(-69, 1), shape=(2048, 2048))
+    for pattern, expected in (window.tocsr(), True), (patterns.pruned(2048, 2048, 0.035), False):
+        operands = Attention(pattern, 32, 32, types, heads=8)
+        operands.verify(operands.run(build(gpu, types, 32, 32)))
+        assert last_choice(gpu).startswith("attention: masked") == expected
 
 
 def test_a_warm_call_is_captured_and_repeats_its_bits(streamed):

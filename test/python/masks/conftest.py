@@ -30,8 +30,8 @@ def kernel(request, place, monkeypatch):
     for name in "masked_attention", "masked_attention_grad":
         named = functools.partial(getattr(masked.ops, name), kernel=request.param)
         monkeypatch.setattr(masked.ops, name, named)
-    cache = _CACHES.setdefault(request.param, functools.cache(masked._define.__wrapped__))
-    monkeypatch.setattr(masked, "_define", cache)
+    cache = _CACHES.setdefault(request.param, functools.cache(masked._define_passes.__wrapped__))
+    monkeypatch.setattr(masked, "_define_passes", cache)
     return request.param
 
 

@@ -66,6 +66,25 @@ def test_a_block_mask_of_one_head_serves_all_unless_it_tells_them_apart(place):
         attention(convert(lambda b, h, i, j: ids[b, i] == ids[b, j]), *operands[:3])
 
 
+@pytest.mark.parametrize("shape", [(2, 1, 1, 200), (2, 1, 150, 1), (1, 1), (2, 2, 1, 200)], ids=str)
+def test_one_row_or_column_serves_all(place, shape):
+    source = torch.rand(shape, device=place) < 0.7
+    if shape[-1] > 1:
+        source[..., :64], source[..., 64:128], source[..., 70] = True, False, True
+    operands, allowed = draw(place, 150, 200, batch=2), source.expand(2, 2, 150, 200)
+    check(mask(source), allowed, operands)
+    check(mask(source, causal=True), allowed & (distances(place, 150, 200) <= 0), operands)
+    arrays = [it.cpu().double().numpy() for it in operands[:3]]
+    found = attention(mask(source.cpu().numpy(), device=place), *arrays)
+    assert_close([torch.tensor(found, device=place)], expect(allowed, operands), torch.float64)
+
+
+def test_autograd_s_zeros_have_no_memory_to_read(place):
+    q, k, v, _ = draw(place, 9, 9)
+    zeros = torch._efficientzerotensor(k.shape, dtype=k.dtype, device=place)
+    assert torch.equal(attention(mask(), q, k * 0, v), attention(mask(), q, zeros, v))
+
+
 def test_the_blocks_of_bsr_are_full(place):
     blocks = torch.rand(4, 6, device=place) < 0.5
     allowed = blocks.repeat_interleave(64, 0).repeat_interleave(64, 1)

@@ -16,6 +16,9 @@
 
 namespace sgpu::masks {
 
+/// What all these kernels are called where `attention` runs a pattern on them.
+inline constexpr const char *asAttention = "masked";
+
 /// What a pass computes. Wide heads have no registers for the last two at once.
 enum Pass : int32_t { Forward, ForQueries, ForBoth, ForKeys, ForValues };
 constexpr bool ownsKeys(Pass pass) { return pass >= ForBoth; }

@@ -12,6 +12,7 @@ Families<AttentionCall, AttentionProblem> listAttentionFamilies() {
       SGPU_LISTED(AttentionFamily, attentionWindows),
       SGPU_LISTED(AttentionFamily, attentionWgmma),
       SGPU_LISTED(AttentionFamily, attentionMma),
+      SGPU_LISTED(AttentionFamily, attentionMasked),
   };
 }
 

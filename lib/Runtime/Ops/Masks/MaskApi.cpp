@@ -150,7 +150,7 @@ SgpuStatus sgpuMaskedAttention(SgpuContext *context,
                  dropout ? *dropout : 0};
     if constexpr (withCuda)
       if (auto *cuda = device.cuda())
-        return runOnGpu(*cuda, call);
+        return device.note("masked_attention: ", runOnGpu(*cuda, call));
     runOnHost(call);
   });
 }

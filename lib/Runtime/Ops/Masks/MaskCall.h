@@ -131,7 +131,8 @@ void Binding::fill(Arguments<T> &to, Pass pass) const {
         0};
 }
 
-void runOnGpu(gpu::CudaDevice &device, const Call &call);
+/// Gives the name of the family that ran.
+std::string_view runOnGpu(gpu::CudaDevice &device, const Call &call);
 
 /// Checks one array for each Role, against each other and what `sizes` has of
 /// the absent ones.

@@ -62,14 +62,13 @@ public:
       mma = takeFitting<Mma>();
   }
 
-  void run() {
+  std::string_view run() {
     std::string_view family = !wgmma.empty() ? "wgmma"
                               : !mma.empty() ? "mma"
                                              : "rows";
     if (const char *wanted = call.strategy.kernel; wanted && wanted != family)
       fail(SGPU_UNSUPPORTED, "the kernel '", wanted,
            "' cannot take these operands on this GPU");
-    device.note("masked_attention: ", family);
     if (!wgmma.empty()) {
       arguments.ofQueries = describe(call.arrays[Queries]);
       arguments.ofKeys = describe(call.arrays[Keys]);
@@ -80,6 +79,7 @@ public:
     for (Pass pass : {Forward, ForQueries, ForBoth})
       if ((pass != Forward) == call.isGradient())
         runPass(pass);
+    return family;
   }
 
 private:
@@ -138,6 +138,6 @@ private:
 };
 } // namespace
 
-void masks::runOnGpu(CudaDevice &device, const Call &call) {
-  Launches(device, call).run();
+std::string_view masks::runOnGpu(CudaDevice &device, const Call &call) {
+  return Launches(device, call).run();
 }
