@@ -1,4 +1,4 @@
-//===- TwoFour.cpp - The runtime's 2:4 functions, for Python --------------===//
+//===- TwoFour.cpp - The runtime's functions on weights, for Python -------===//
 
 #include "Context.h"
 #include "sparse-gpu-rt/MmaConfigs.h"
@@ -63,17 +63,26 @@ void sgpu::python::bindTwoFour(nb::module_ &module,
     return self.own(sgpuPackedDestroy, sgpuPack, batch, contracting, &views[0],
                     &views[1]);
   });
+  context.def("pack_dense", [](const Context &self, int batch, int contracting,
+                               int packing, int block, const View &dense) {
+    SgpuView view = toView(dense);
+    return self.own(sgpuPackedDestroy, sgpuPackDense, batch, contracting,
+                    static_cast<SgpuPacking>(packing), block, &view);
+  });
   context.def("unpack",
               [](const Context &self, uintptr_t weights, const View &out) {
                 SgpuView view = toView(out);
                 self.call(sgpuUnpack, pointerTo<SgpuPacked>(weights), &view);
               });
   context.def("borrow_packed", [](const Context &self, int type, int64_t rows,
-                                  int64_t cols, uintptr_t bytes, int64_t size) {
+                                  int64_t cols, uintptr_t bytes, int64_t size,
+                                  int packing, int unit) {
     auto element = static_cast<SgpuType>(type);
     std::array sizes = {rows, cols};
     // A matrix, with no batch, whose columns are contracted.
-    SgpuPackedInfo info = {element, 2, 0, 1, sizes.data(), size};
+    SgpuPackedInfo info = {
+        element, 2, 0, 1, sizes.data(), size, static_cast<SgpuPacking>(packing),
+        unit};
     return self.own(sgpuPackedDestroy, sgpuPackedBorrow, &info,
                     pointerTo(bytes));
   });
@@ -85,6 +94,7 @@ void sgpu::python::bindTwoFour(nb::module_ &module,
     return std::tuple(static_cast<int>(info.type),
                       std::vector(info.sizes, info.sizes + info.rank),
                       std::tuple(info.batchRank, info.contractingRank),
-                      addressOf(bytes), info.bytes);
+                      addressOf(bytes), info.bytes,
+                      static_cast<int>(info.packing), info.unit);
   });
 }

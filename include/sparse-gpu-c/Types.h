@@ -10,7 +10,7 @@
 #define SPARSE_GPU_C_TYPES_H
 
 #include "mlir-c/IR.h"
-#include "sparse-gpu-rt/Descriptors.h"
+#include "sparse-gpu-rt/Dot.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -68,6 +68,12 @@ MLIR_CAPI_EXPORTED MlirType
 mlirSparseGPUPackedTypeGetElementType(MlirType type);
 MLIR_CAPI_EXPORTED int64_t mlirSparseGPUPackedTypeGetBatch(MlirType type);
 MLIR_CAPI_EXPORTED int64_t mlirSparseGPUPackedTypeGetContracting(MlirType type);
+/// One matrix in any format. A `block` of 0 leaves its side open.
+MLIR_CAPI_EXPORTED MlirType mlirSparseGPUPackedMatrixTypeGet(
+    int64_t rows, int64_t cols, MlirType elementType, SgpuPacking format,
+    int64_t block);
+MLIR_CAPI_EXPORTED SgpuPacking mlirSparseGPUPackedTypeGetFormat(MlirType type);
+MLIR_CAPI_EXPORTED int64_t mlirSparseGPUPackedTypeGetBlock(MlirType type);
 
 // !sparse_gpu.any_sp_mat
 

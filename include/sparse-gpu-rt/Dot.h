@@ -1,4 +1,4 @@
-//===- Dot.h - The C ABI for 2:4 sparse data and products ---------*- C -*-===//
+//===- Dot.h - The C ABI for 2:4 data and packed weights ----------*- C -*-===//
 //
 // The rules of Runtime.h on failures, threads and streams hold here too.
 //
@@ -46,11 +46,20 @@ SGPU_API SgpuStatus sgpuDecompress(SgpuContext *context, int64_t dimension,
                                    const SgpuView *values, const SgpuView *meta,
                                    const SgpuView *out);
 
-/// 2:4 weights in the kernels' own layout, with the plans of their products.
+/// Weights in the kernels' own layout, with the plans of their products.
 ///
 /// Their dimensions are the batch ones, the rows, and then the contracting
 /// ones, of which the last is sparse. Each of the three may have several.
 typedef struct SgpuPacked SgpuPacked;
+
+/// Only 2:4 weights may be other than one matrix of f16 or bf16.
+typedef enum SgpuPacking {
+  SGPU_PACK_TWO_FOUR = 0,
+  SGPU_PACK_BLOCKS = 1,
+  SGPU_PACK_UNSTRUCTURED = 2,
+  /// As a request: whichever suits the weights.
+  SGPU_PACK_AUTO = 3,
+} SgpuPacking;
 
 typedef struct SgpuPackedInfo {
   SgpuDotType type;
@@ -59,12 +68,22 @@ typedef struct SgpuPackedInfo {
   const int64_t *sizes;
   /// The device memory that the weights take, without their plans.
   int64_t bytes;
+  SgpuPacking packing;
+  /// The side of a block; or of unstructured weights, the bytes of the largest
+  /// piece.
+  int32_t unit;
 } SgpuPackedInfo;
 
 /// Copies the arrays, and does not wait.
 SGPU_API SgpuStatus sgpuPack(SgpuContext *context, int32_t batchRank,
                              int32_t contractingRank, const SgpuView *values,
                              const SgpuView *meta, SgpuPacked **result);
+/// Packs a dense array, and waits. For blocks, a side of 0 leaves the choice
+/// open; other formats need 0.
+SGPU_API SgpuStatus sgpuPackDense(SgpuContext *context, int32_t batchRank,
+                                  int32_t contractingRank, SgpuPacking packing,
+                                  int32_t block, const SgpuView *dense,
+                                  SgpuPacked **result);
 /// Writes the dense form.
 SGPU_API SgpuStatus sgpuUnpack(SgpuContext *context, const SgpuPacked *weights,
                                const SgpuView *out);
@@ -83,6 +102,14 @@ SGPU_API SgpuStatus sgpuDot(SgpuContext *context, const SgpuStrategy *strategy,
                             SgpuPacked *weights, const SgpuView *dense,
                             const SgpuView *out, int32_t accumulate,
                             const int64_t *words, int32_t numWords);
+
+/// The same with the transpose of one matrix of f16 or bf16.
+SGPU_API SgpuStatus sgpuDotTransposed(SgpuContext *context,
+                                      const SgpuStrategy *strategy,
+                                      SgpuPacked *weights,
+                                      const SgpuView *dense,
+                                      const SgpuView *out, int32_t accumulate,
+                                      const int64_t *words, int32_t numWords);
 
 /// Names a file to load if the dynamic linker does not find cuSPARSELt.
 SGPU_API void sgpuSetCusparseLtFallback(const char *path);

@@ -19,8 +19,8 @@ SGPU_API SgpuStatus sgpuAbiExpect(SgpuContext *context, int32_t version);
 SGPU_API SgpuStatus sgpuPackedExpect(SgpuContext *context,
                                      const SgpuPacked *weights, SgpuType type,
                                      int32_t rank, const int64_t *sizes,
-                                     int32_t batchRank,
-                                     int32_t contractingRank);
+                                     int32_t batchRank, int32_t contractingRank,
+                                     SgpuPacking packing, int32_t block);
 
 #ifdef __cplusplus
 }

@@ -20,9 +20,9 @@ SGPU_API SgpuStatus sgpuPackedGetBytes(SgpuContext *context,
                                        void **result);
 
 /// A handle over a copy of the bytes of weights that `info` describes, aligned
-/// to 16. They may be overwritten with others between products, so these never
-/// run on cuSPARSELt, whose plans keep the weights. Nothing happens on the
-/// device.
+/// to 16. Those of 2:4 weights may be overwritten with others between
+/// products, so these never run on cuSPARSELt, whose plans keep the weights.
+/// Nothing happens on the device.
 SGPU_API SgpuStatus sgpuPackedBorrow(SgpuContext *context,
                                      const SgpuPackedInfo *info, void *bytes,
                                      SgpuPacked **result);

@@ -50,6 +50,8 @@ DEFINE_GETTER(Packed, Rank, intptr_t, getShape().size())
 DEFINE_GETTER(Packed, Shape, const int64_t *, getShape().data())
 DEFINE_GETTER(Packed, Batch, int64_t, getBatch())
 DEFINE_GETTER(Packed, Contracting, int64_t, getContracting())
+DEFINE_GETTER(Packed, Format, SgpuPacking, getExtent().packing)
+DEFINE_GETTER(Packed, Block, int64_t, getBlock())
 
 template <typename T, typename... Rest>
 static MlirType getShaped(ArrayRef<int64_t> shape, MlirType elementType,
@@ -93,5 +95,16 @@ MlirType mlirSparseGPUPackedTypeGet(intptr_t rank, const int64_t *shape,
                                     MlirType elementType, int64_t batch,
                                     int64_t contracting) {
   return getShaped<PackedType>(ArrayRef(shape, rank), elementType, batch,
-                               contracting);
+                               contracting, Packing::TwoFour, int64_t(0));
+}
+
+MlirType mlirSparseGPUPackedMatrixTypeGet(int64_t rows, int64_t cols,
+                                          MlirType elementType,
+                                          SgpuPacking format, int64_t block) {
+  std::optional<Packing> known = getCase<Packing>(
+      unwrap(elementType).getContext(), format, symbolizePacking, "Packing");
+  if (!known)
+    return {nullptr};
+  return getShaped<PackedType>({rows, cols}, elementType, int64_t(0),
+                               int64_t(1), *known, block);
 }

@@ -164,7 +164,8 @@ private:
           llvm::ConstantDataArray::get(module.getContext(), extent.sizes));
       return call(SGPU_FUNCTION(sgpuPackedExpect),
                   {context, handle, i32(extent.type), i32(extent.rank()), sizes,
-                   i32(extent.batchRank), i32(extent.contractingRank)});
+                   i32(extent.batchRank), i32(extent.contractingRank),
+                   i32(extent.packing), i32(extent.block)});
     }
     ArrayRef<int64_t> shape = getDescriptorShape(type);
     if (shape.empty())

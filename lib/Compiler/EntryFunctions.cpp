@@ -65,6 +65,8 @@ static std::optional<json::Object> describeType(Type type, bool isResult) {
     result["kind"] = "packed";
     result["shape"] = toJSON(packed.getShape());
     result["roles"] = json::Array{packed.getBatch(), packed.getContracting()};
+    result["format"] = stringifyPacking(packed.getFormat());
+    result["block"] = json::Array{packed.getBlock(), packed.getBlock()};
   } else if (isa<DnMatType, DnVecType>(type) && !isResult) {
     result["kind"] = "dense";
     result["descriptor"] = true;

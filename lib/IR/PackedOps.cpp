@@ -1,4 +1,4 @@
-//===- PackedOps.cpp - Products on packed 2:4 weights ---------------------===//
+//===- PackedOps.cpp - Products on packed weights -------------------------===//
 
 #include "Verification.h"
 
@@ -8,20 +8,24 @@ using namespace mlir::sparse_gpu;
 sgpu::PackedExtent PackedType::getExtent() const {
   return {{*getDotType(getElementType()), getShape()},
           getBatch(),
-          getContracting()};
+          getContracting(),
+          static_cast<SgpuPacking>(getFormat()),
+          getBlock()};
 }
 
 LogicalResult PackedType::verify(function_ref<InFlightDiagnostic()> emitError,
                                  ArrayRef<int64_t> shape, Type elementType,
-                                 int64_t batch, int64_t contracting) {
+                                 int64_t batch, int64_t contracting,
+                                 Packing format, int64_t block) {
   std::optional<SgpuType> type = getDotType(elementType);
   if (!type)
     return emitError() << "cannot pack " << elementType << " elements";
-  auto rank = static_cast<int64_t>(shape.size());
-  sgpu::Problem problem = sgpu::checkRoles(rank, batch, contracting);
-  if (!problem)
-    problem = sgpu::checkGroups("the dense form", {*type, shape}, rank - 1, 4);
-  if (problem)
+  if (sgpu::Problem problem =
+          sgpu::checkPacked({{*type, shape},
+                             batch,
+                             contracting,
+                             static_cast<SgpuPacking>(format),
+                             block}))
     return emitError() << *problem;
   return success();
 }
@@ -49,6 +53,10 @@ MmaConfigAttr::verify(function_ref<InFlightDiagnostic()> emitError,
 
 LogicalResult PackOp::verify() {
   sgpu::PackedExtent packed = getPacked().getType().getExtent();
+  if (packed.packing != SGPU_PACK_TWO_FOUR)
+    return emitOpError() << "gives the format two_four, not "
+                         << sgpu::packingNames[packed.packing]
+                         << "; use pack_dense";
   return verifyExtents(*this, {getValues().getType(), getMeta().getType()},
                        [&](ArrayRef<sgpu::Extent> all) {
                          return checkDecompress(all[0].rank() - 1, all[0],
@@ -56,7 +64,18 @@ LogicalResult PackOp::verify() {
                        });
 }
 
+LogicalResult PackDenseOp::verify() {
+  return verifyExtents(
+      *this, {getDense().getType()}, [&](ArrayRef<sgpu::Extent> all) {
+        return checkExtent("the result", getPacked().getType().getExtent(),
+                           all[0]);
+      });
+}
+
 LogicalResult PackedDotOp::verify() {
+  if (getConfigAttr() && !isPlainTwoFour())
+    return emitOpError() << "has a config, which only a product on 2:4 "
+                            "weights takes that is not transposed";
   if (getOut() == getDense() ||
       llvm::is_contained(getEpilogueInputs(), getOut()))
     return emitOpError() << "writes its result over an input";
@@ -65,7 +84,7 @@ LogicalResult PackedDotOp::verify() {
   return verifyExtents(*this, {getDense().getType(), getOut().getType()},
                        [&](ArrayRef<sgpu::Extent> all) {
                          return checkPackedDot(
-                             getWeights().getType().getExtent(), all[0],
-                             all[1]);
+                             getWeights().getType().getExtent(), all[0], all[1],
+                             getTransposed());
                        });
 }

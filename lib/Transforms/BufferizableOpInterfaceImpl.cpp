@@ -319,6 +319,7 @@ void sparse_gpu::registerBufferizableOpInterfaceExternalModels(
     attach<sparse_gpu::ToTensorOp>(context);
     attach<DotOp, DotIntoOp>(context);
     attach<PackOp, PackOp>(context);
+    attach<PackDenseOp, PackDenseOp>(context);
     attach<PruneOp, PruneIntoOp>(context);
     attach<CompressOp, CompressIntoOp>(context);
     attach<DecompressOp, DecompressIntoOp>(context);

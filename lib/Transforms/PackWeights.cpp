@@ -95,9 +95,10 @@ static void replaceDot(DotIntoOp dot, const Arrangement &it, Value weights) {
   Value out = transpose(rewriter, loc, dot.getOut(), it.outOrder);
   auto product = PackedDotOp::create(
       rewriter, loc, dot.getAsyncToken() ? dot->getResultTypes()[0] : Type(),
-      dot.getAsyncDependencies(), weights, dense, out, dot.getAccumulateAttr(),
-      dot.getDeterministicAttr(), dot.getBackendAttr(), dot.getKernelAttr(),
-      dot.getConfigAttr(), dot.getEpilogueInputs(), ArrayAttr());
+      dot.getAsyncDependencies(), weights, dense, out, /*transposed=*/nullptr,
+      dot.getAccumulateAttr(), dot.getDeterministicAttr(), dot.getBackendAttr(),
+      dot.getKernelAttr(), dot.getConfigAttr(), dot.getEpilogueInputs(),
+      ArrayAttr());
   product.getEpilogue().takeBody(dot.getEpilogue());
   if (dot.getEpilogueMaps()) {
     AffineMap toOriginal =

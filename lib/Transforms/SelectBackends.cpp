@@ -31,7 +31,9 @@ static sgpu::Support getSupport(Operation *op) {
   auto dot = dyn_cast<DotOpInterface>(op);
   if (!dot)
     return sgpu::None;
-  if (dot.hasEpilogue() || dot.getConfigAttr() || dot.getDeterministic())
+  auto packed = dyn_cast<PackedDotOp>(op);
+  if (dot.hasEpilogue() || dot.getConfigAttr() || dot.getDeterministic() ||
+      (packed && !packed.isPlainTwoFour()))
     return sgpu::Generated;
   return sgpu::supportOf(*getDotType(dot.getInputElementType()),
                          *getDotType(dot.getOutputType().getElementType()));

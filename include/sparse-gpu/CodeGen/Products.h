@@ -28,6 +28,12 @@ struct ProductSpec {
   /// These two may be null.
   Block *multiply = nullptr;
   const Epilogue *epilogue = nullptr;
+  /// The sparse matrix's blocks as they are stored, if its type has their size.
+  int blockRows = 0, blockCols = 0;
+  bool isEll = false, transposed = false;
+  /// For packed weights: whether they are unstructured, and whether they are to
+  /// be expanded whatever `n` is.
+  bool hasBitmaps = false, mustExpand = false;
 
   bool isFused() const {
     return multiply || epilogue || reduce != Reduction::Sum;
@@ -51,11 +57,16 @@ func::FuncOp generateLoops(Location loc, const ProductSpec &spec);
 Families<ProductSpec> getSpMMFamilies();
 Families<ProductSpec> getSpMVFamilies();
 Families<ProductSpec> getSDDMMFamilies();
+/// Those that read blocks or packed weights in place, for any product.
+Families<ProductSpec> getWeightFamilies();
 
 inline Families<ProductSpec> getFamilies(sgpu::Product product) {
-  return product == sgpu::Product::SpMM   ? getSpMMFamilies()
-         : product == sgpu::Product::SpMV ? getSpMVFamilies()
-                                          : getSDDMMFamilies();
+  Families<ProductSpec> families =
+      product == sgpu::Product::SpMM   ? getSpMMFamilies()
+      : product == sgpu::Product::SpMV ? getSpMVFamilies()
+                                       : getSDDMMFamilies();
+  families.append(getWeightFamilies());
+  return families;
 }
 
 } // namespace mlir::sparse_gpu

@@ -65,6 +65,12 @@ def SparseGPU_Backend : SparseGPU_Enum<"Backend", "what runs a product", [
   I32EnumCase<"Library", 1, "library">,
   I32EnumCase<"Generated", 2, "generated">]>;
 
+def SparseGPU_Packing : SparseGPU_Enum<"Packing", "format of packed weights", [
+  I32EnumCase<"TwoFour", 0, "two_four">,
+  I32EnumCase<"Blocks", 1, "blocks">,
+  I32EnumCase<"Unstructured", 2, "unstructured">,
+  I32EnumCase<"Auto", 3, "auto">]>;
+
 def SparseGPU_SparsityType
     : SparseGPU_Enum<"SparsityType", "kind of structured sparsity", [
   I32EnumCase<"Invalid", 0, "invalid">,

@@ -78,7 +78,9 @@ void KernelBuilder::storeIf(Val condition, Pointer to, ArrayRef<Val> elements,
     Val word = transfer.perWord == 1
                    ? elements[i]
                    : makeVector(elements.slice(i, transfer.perWord));
-    words.push_back(word.bitcast(transfer.word));
+    words.push_back(getByteSize(word.type()) == 1
+                        ? word.to(transfer.word)
+                        : word.bitcast(transfer.word));
   }
   Assembly(*this)
       .write("{2}st{3} [{4}], {1};", words, Guard{condition}, transfer.suffix,

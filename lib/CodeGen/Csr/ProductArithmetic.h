@@ -72,7 +72,8 @@ struct ProductArithmetic {
             fma(beta, spec.showsOld() ? select(equal(beta, 0), beta, old) : old,
                 sum);
     }
-    sum = sum.to(getComputeType(spec.output));
+    sum = sum.to(
+        getComputeType(isa<FloatType>(spec.input) ? spec.input : spec.output));
     if (!spec.epilogue)
       return sum.to(spec.output);
     SmallVector<Val> leading = {sum}, coordinates = {context.row};

@@ -46,7 +46,7 @@ gpu::GPUModuleOp SparseKernel::finish() {
 }
 
 void SparseKernel::storeResults(Val condition, Pointer to, Val row, Val column,
-                                ArrayRef<Val> sums) {
+                                ArrayRef<Val> sums, Val downwards) {
   ProductArithmetic::Context context = {csr.alpha, csr.beta, {},         {}, {},
                                         {},        words,    globalSpace};
   if (spec.reduce == Reduction::Mean || spec.zeroesEmptyRows()) {
@@ -69,6 +69,10 @@ void SparseKernel::storeResults(Val condition, Pointer to, Val row, Val column,
     for (auto [i, result] : llvm::enumerate(results)) {
       context.old = old[i];
       context.column = spec.epilogue ? column + (first + i) : column;
+      if (spec.epilogue && downwards) {
+        context.row = row + downwards * (first + i);
+        context.column = context.column - downwards * (first + i);
+      }
       result = arithmetic.finish(result, context);
     }
     // A vector's results are few and scattered, and better merged in the cache.

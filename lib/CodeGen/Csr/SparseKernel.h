@@ -95,9 +95,10 @@ protected:
     }
   }
   /// Turns whole sums into neighbouring elements of the result, of which the
-  /// first is at `row` and `column`, and writes them.
+  /// first is at `row` and `column`, and writes them. They lie along a row,
+  /// unless `downwards` is 1.
   void storeResults(Val condition, Pointer to, Val row, Val column,
-                    ArrayRef<Val> sums);
+                    ArrayRef<Val> sums, Val downwards = {});
 
   // The plan and the sparse matrix.
   /// The position of this group's item, where each group has one.

@@ -5,6 +5,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "sparse-gpu/CodeGen/Dot.h"
+#include "sparse-gpu/CodeGen/Products.h"
 
 using namespace mlir;
 using namespace mlir::sparse_gpu;
@@ -68,6 +69,39 @@ static SmallVector<Val> getSizes(Emitter &host, TypedValue<MemRefType> memref) {
       [&](int64_t dim) { return host.fold<memref::DimOp>(memref, dim); });
 }
 
+/// The product as that of a sparse matrix, in each format that it may have.
+static SmallVector<ProductSpec> getMatrixSpecs(PackedDotOp op,
+                                               const DotSpec &dot) {
+  PackedType weights = op.getWeights().getType();
+  ProductSpec spec{};
+  spec.product = sgpu::Product::SpMM;
+  spec.chip = dot.chip;
+  spec.input = dot.input;
+  spec.output = op.getOut().getType().getElementType();
+  spec.indexBytes = sizeof(int32_t);
+  spec.n = dot.n;
+  spec.hasBeta = op.getAccumulate();
+  spec.vectorResult = op.getOut().getType().getRank() == 1;
+  spec.epilogue = dot.epilogue;
+  spec.mustExpand = op.getTransposed();
+  if (spec.mustExpand)
+    return {spec};
+
+  auto mayBe = [&](Packing format) {
+    return llvm::is_contained({format, Packing::Auto}, weights.getFormat());
+  };
+  SmallVector<ProductSpec> specs;
+  if (mayBe(Packing::Unstructured))
+    specs.emplace_back(spec).hasBitmaps = true;
+  for (int32_t side : sgpu::packedBlocks)
+    if (mayBe(Packing::Blocks) &&
+        (weights.getBlock() == 0 || weights.getBlock() == side)) {
+      spec.blockRows = spec.blockCols = side;
+      specs.push_back(spec);
+    }
+  return specs;
+}
+
 LogicalResult sparse_gpu::attachVariants(PackedDotOp op, Kernels &kernels) {
   if (op.getBackend() == Backend::Library || op->hasAttr(variantsAttrName))
     return success();
@@ -78,8 +112,17 @@ LogicalResult sparse_gpu::attachVariants(PackedDotOp op, Kernels &kernels) {
     return failure();
   DotSpec spec =
       getSpec(op, kernels.chip, op.hasEpilogue() ? &*epilogue : nullptr);
-  if (failed(checkInstructions(op, spec)) ||
-      failed(kernels.attach(op, spec, getDotFamilies())))
+  if (failed(checkInstructions(op, spec)))
+    return failure();
+  std::vector<Variant> variants;
+  if (!op.getTransposed() &&
+      llvm::is_contained({Packing::TwoFour, Packing::Auto},
+                         op.getWeights().getType().getFormat()))
+    variants = listVariants(spec, getDotFamilies());
+  SmallVector<ProductSpec> others = getMatrixSpecs(op, spec);
+  for (const ProductSpec &other : others)
+    llvm::append_range(variants, listVariants(other, getWeightFamilies()));
+  if (failed(kernels.attach(op, variants)))
     return failure();
   if (spec.epilogue)
     replaceEpilogue(op, [&](Emitter &host) {
@@ -111,7 +154,8 @@ LogicalResult sparse_gpu::splitEpilogue(PackedDotOp op) {
                     sumType),
                 llvm::to_vector_of<Value>(sizes))
             .getMemref();
-    host.create<PackedDotOp>(op.getWeights(), op.getDense(), sums);
+    host.create<PackedDotOp>(op.getWeights(), op.getDense(), sums)
+        .setTransposed(op.getTransposed());
 
     std::function<void()> nest = [&] {
       if (coordinates.size() < sizes.size())

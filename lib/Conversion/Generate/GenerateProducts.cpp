@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "sparse-gpu-rt/detail/kernels/MaskKernels.h"
+#include "sparse-gpu-rt/detail/kernels/WeightKernels.h"
 #include "sparse-gpu/CodeGen/Attention.h"
 #include "sparse-gpu/CodeGen/Masks.h"
 #include "sparse-gpu/CodeGen/Math.h"
@@ -24,18 +25,30 @@ static ProductSpec getSpec(ProductOpInterface op, Chip chip) {
   sgpu::Operand left = getOperandInfo(a, op.getModeA());
   sgpu::Operand right = getOperandInfo(b, op.getModeB());
   bool sampled = op.getProduct() == sgpu::Product::SDDMM;
-  Type index = cast<SpMatType>((sampled ? c : a).getType()).getIndexType();
-  return {op.getProduct(),
-          chip,
-          getElement(a),
-          getElement(c),
-          static_cast<int>(sgpu::bytesOf(*getRuntimeType(index))),
-          sampled ? std::max(left.opCols(), right.opRows())
-                  : std::max(right.opCols(), getOperandInfo(c).cols),
-          static_cast<bool>(op.getAlpha()),
-          op.getBeta() || op.getAccumulate(),
-          sampled,
-          isa<DnVecType>(c.getType())};
+  auto sparse = cast<SpMatType>((sampled ? c : a).getType());
+  Type index = sparse.getIndexType();
+  ProductSpec spec = {op.getProduct(),
+                      chip,
+                      getElement(a),
+                      getElement(c),
+                      static_cast<int>(sgpu::bytesOf(*getRuntimeType(index))),
+                      sampled
+                          ? std::max(left.opCols(), right.opRows())
+                          : std::max(right.opCols(), getOperandInfo(c).cols),
+                      static_cast<bool>(op.getAlpha()),
+                      op.getBeta() || op.getAccumulate(),
+                      sampled,
+                      isa<DnVecType>(c.getType())};
+  if (ArrayRef<int64_t> block = sparse.getBlockShape();
+      !block.empty() && llvm::all_of(block, [](int64_t side) {
+        return side > 0 && side <= sgpu::weights::longestSide;
+      })) {
+    spec.blockRows = static_cast<int>(block.front());
+    spec.blockCols = static_cast<int>(block.back());
+  }
+  spec.isEll = sparse.getFormat() == Format::BlockedELL;
+  spec.transposed = !sampled && op.getModeA() != Mode::NonTranspose;
+  return spec;
 }
 
 /// A view of all the values, which for a dense matrix is a batch.

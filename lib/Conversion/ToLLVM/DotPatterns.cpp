@@ -1,4 +1,4 @@
-//===- DotPatterns.cpp - The 2:4 ops as runtime calls ---------------------===//
+//===- DotPatterns.cpp - The 2:4 and packed ops as runtime calls ----------===//
 
 #include "RuntimePattern.h"
 
@@ -37,23 +37,43 @@ static LogicalResult lowerTwoFour(Op op, Lowering &l) {
       arguments);
 }
 
-static LogicalResult lowerPack(PackOp op, Lowering &l) {
+/// Checks the sizes that only the result's type knows. `array` has
+/// one of each `share` elements along its last dimension.
+template <typename Op>
+static LogicalResult requireSizes(Op op, Lowering &l, Value array, int share) {
   if (llvm::any_of(op.getOperandTypes(), llvm::IsaPred<TensorType>))
     return l.refuse(
         "pack must be bufferized first; run --sparse-gpu-bufferize");
-  PackedType type = op.getPacked().getType();
-  SmallVector<Value> sizes = l.unpack(op.getValues()).sizes;
-  sizes.back() = l.create<LLVM::AddOp>(sizes.back(), sizes.back());
-  for (auto [dim, declared, size] : llvm::enumerate(type.getShape(), sizes))
+  SmallVector<Value> sizes = l.unpack(array).sizes;
+  sizes.back() = l.create<LLVM::MulOp>(sizes.back(), l.i64(share));
+  for (auto [dim, declared, size] :
+       llvm::enumerate(op.getPacked().getType().getShape(), sizes))
     if (ShapedType::isStatic(declared) &&
-        cast<MemRefType>(op.getValues().getType()).isDynamicDim(dim))
+        cast<MemRefType>(array.getType()).isDynamicDim(dim))
       l.requireEqual(size, l.i64(declared),
                      "dimension " + Twine(dim) +
                          " is {0}, but the packed type says {1}");
+  return success();
+}
+
+static LogicalResult lowerPack(PackOp op, Lowering &l) {
+  if (failed(requireSizes(op, l, op.getValues(), 2)))
+    return failure();
+  PackedType type = op.getPacked().getType();
   return l.replaceWithCall(
       SGPU_FUNCTION(sgpuPack),
       {l.i32(type.getBatch()), l.i32(type.getContracting()),
        getView(l, op.getValues()), getView(l, op.getMeta())});
+}
+
+static LogicalResult lowerPackDense(PackDenseOp op, Lowering &l) {
+  if (failed(requireSizes(op, l, op.getDense(), 1)))
+    return failure();
+  sgpu::PackedExtent type = op.getPacked().getType().getExtent();
+  return l.replaceWithCall(SGPU_FUNCTION(sgpuPackDense),
+                           {l.i32(type.batchRank), l.i32(type.contractingRank),
+                            l.i32(type.packing), l.i32(type.block),
+                            getView(l, op.getDense())});
 }
 
 static LogicalResult lowerDot(PackedDotOp op, Lowering &l) {
@@ -65,7 +85,8 @@ static LogicalResult lowerDot(PackedDotOp op, Lowering &l) {
     return failure();
   SmallVector<Value> words = l.lowerAll(op.getEpilogueInputs());
   return l.replaceWithCall(
-      SGPU_FUNCTION(sgpuDot),
+      op.getTransposed() ? SGPU_FUNCTION(sgpuDotTransposed)
+                         : SGPU_FUNCTION(sgpuDot),
       {*strategy, op.getWeights(), getView(l, op.getDense()),
        getView(l, op.getOut()), l.i32(op.getAccumulate()),
        op.hasEpilogue() ? spillAll(l, words) : l.spill(Value()),
@@ -74,6 +95,7 @@ static LogicalResult lowerDot(PackedDotOp op, Lowering &l) {
 
 void sparse_gpu::addDotPatterns(RuntimePatterns &patterns) {
   patterns.add(lowerTwoFour<PruneIntoOp>, lowerTwoFour<CompressIntoOp>,
-               lowerTwoFour<DecompressIntoOp>, lowerPack, lowerDot);
+               lowerTwoFour<DecompressIntoOp>, lowerPack, lowerPackDense,
+               lowerDot);
   patterns.addCall<DestroyPackedOp>(SGPU_FUNCTION(sgpuPackedDestroy));
 }

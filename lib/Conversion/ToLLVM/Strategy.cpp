@@ -24,7 +24,8 @@ static bool hasFamily(Operation *op, StringRef id, size_t shapeWords) {
     return llvm::any_of(getMaskFamilies(), matches);
   if (isa<FoldRowsOp>(op))
     return llvm::any_of(getFoldFamilies(), matches);
-  return llvm::any_of(getDotFamilies(), matches);
+  return llvm::any_of(getDotFamilies(), matches) ||
+         llvm::any_of(getWeightFamilies(), matches);
 }
 
 Value Lowering::addWords(Value strategy, ValueRange given) {

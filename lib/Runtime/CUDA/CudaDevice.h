@@ -84,7 +84,7 @@ private:
   void *primary;
   GpuMemory gpuMemory;
   /// By use, with its size.
-  std::array<std::pair<void *, int64_t>, Scratch::Partials + 1> keptScratch{};
+  std::array<std::pair<void *, int64_t>, Scratch::Expanded + 1> keptScratch{};
 };
 
 /// Waits until a kernel's report in pinned memory `hasArrived`. `any` is a

@@ -61,7 +61,7 @@ private:
 /// Memory for the length of one call.
 struct Scratch {
   /// A call has one of each.
-  enum Use : uint8_t { Values, First, Second, Marks, Partials };
+  enum Use : uint8_t { Values, First, Second, Marks, Partials, Expanded };
 
   void *memory = nullptr;
   /// Holds the memory, unless the device keeps it for the next call.

@@ -1,6 +1,7 @@
-"""2:4 weights: pruning, compressing and packing them."""
+"""Packing pruned weights; and pruning and compressing 2:4 ones."""
 
 import importlib.util
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +18,9 @@ from sparse_gpu._core.operand import GraphInput, LeftFactor, SparseOperand
 from sparse_gpu._core.own import OWN
 from sparse_gpu._core.tracing import untraced
 
+# SgpuPacking of Dot.h, by the names of `pack` and of the dialect.
+PACKINGS = {"2:4": "two_four", "blocks": "blocks", "unstructured": "unstructured", "auto": "auto"}
+
 
 class Compressed(NamedTuple):
     """2:4 weights in XLA's format, as two arrays of one library. The metadata is int16."""
@@ -29,27 +33,35 @@ class Compressed(NamedTuple):
 
 
 class Packed(SparseOperand, LeftFactor, GraphInput):
-    """2:4 weights in the kernels' own layout. They keep their plans between calls.
+    """Pruned weights in the kernels' own layout. They keep their plans between calls.
 
     `shape` is that of the dense form. `roles` counts the batch dimensions at its start and the
-    contracting ones at its end. `nbytes` leaves out the plans.
+    contracting ones at its end. `nbytes` leaves out the plans. `block` is the side of a block, if
+    the `format` has any.
     """
 
     def __init__(self, device: Device, handle: int, owner: object) -> None:
         """Wraps a runtime handle. Users call `pack`, or a program that returns one."""
         super().__init__(device, handle, owner)
-        code, shape, self.roles, self.address, self.nbytes = device.context.get_packed(handle)
-        self.dtype = RUNTIME_DTYPES[code]
-        self.shape = tuple(shape)
-        self.kind = self.shape, self.dtype, self.roles
+        code, shape, self.roles, self.address, self.nbytes, *how = device.context.get_packed(handle)
+        self.dtype, self.shape = RUNTIME_DTYPES[code], tuple(shape)
+        self.format = [*PACKINGS][how[0]]
+        self.block = how[1] if self.format == "blocks" else None
+        # For one matrix, what `borrow` needs to know of the bytes.
+        self.layout = [*shape, *how]
+        self.kind = self.shape, self.dtype, self.roles, self.format, self.block
         # What stands for them in a tracer's graphs, once one has asked.
         self.tensor_and_type: Any = None
 
     @staticmethod
-    def borrow(data: Array, dtype: np.dtype, shape: tuple[int, int], library: Library) -> "Packed":
-        """One matrix, on a copy of its `bytes`. Others of its kind may be written over them."""
+    def borrow(data: Array, dtype: np.dtype, layout: Sequence[int], library: Library) -> "Packed":
+        """One matrix, on a copy of its `bytes`.
+
+        Unless it is in blocks, others of the same `layout` and size may be written over them.
+        """
+        rows, cols, packing, unit = layout
         resource = library.context(data.device).borrow_packed(
-            RUNTIME_TYPES[dtype], *shape, data.address, data.shape[0]
+            RUNTIME_TYPES[dtype], rows, cols, data.address, data.shape[0], packing, unit
         )
         return Packed(data.device, resource.address, (resource, data.owner))
 
@@ -58,7 +70,7 @@ class Packed(SparseOperand, LeftFactor, GraphInput):
         return Array(self.device, self.address, (self.nbytes,), (1,), DTYPES["i8"], self.owner)
 
     def __repr__(self) -> str:
-        return f"<sparse_gpu.Packed {self.shape} {self.dtype} on {self.device.kind}>"
+        return f"<sparse_gpu.Packed {self.shape} {self.dtype} {self.format} on {self.device.kind}>"
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Packed":
         return self  # It cannot change.
@@ -149,23 +161,45 @@ def compress(weights: Any, *, device: Device | str = "auto") -> Compressed:
 def pack(
     weights: Any,
     *,
+    format: str = "2:4",
+    block: int | None = None,
     device: Device | str = "auto",
     prune: bool = False,
     batch: int = 0,
     contracting: int = 1,
 ) -> Packed:
-    """Packs what `compress` gives, or a dense array that is 2:4 along its last axis.
+    """Packs a dense array, or what `compress` gives.
 
-    With `prune`, any array is taken, and each group keeps its two largest magnitudes.
+    - `2:4` takes an array that is so along its last axis. With `prune` it takes any, and each group
+      keeps its two largest magnitudes.
+    - `blocks` takes a matrix whose zeros lie in whole squares. Unless `block` gives their side, it
+      is found.
+    - `unstructured` takes any matrix.
+    - `auto` chooses by where the zeros are.
     """
+    check_format(format, block)
+    if (prune or isinstance(weights, Compressed)) and format not in ("2:4", "auto"):
+        raise InputError(f"pruning and compressing give 2:4 weights, not {format} ones")
     if isinstance(weights, Compressed):
         work, values = _Work.on(weights.values, device)
         metadata = work.check(weights.metadata, values)
-    else:
-        work, dense = _Work.on(weights, device)
-        values, metadata = work.compress(work.prune(dense) if prune else dense)
-    resource = work.context.pack(batch, contracting, _view(values), _view(metadata))
+        resource = work.context.pack(batch, contracting, _view(values), _view(metadata))
+        return Packed(work.device, resource.address, resource)
+    work, dense = _Work.on(weights, device)
+    is_matrix = (dense.dtype.itemsize, len(dense.shape), batch, contracting) == (2, 2, 0, 1)
+    code = [*PACKINGS].index("2:4" if format == "auto" and (prune or not is_matrix) else format)
+    dense = work.prune(dense) if prune else dense
+    resource = work.context.pack_dense(batch, contracting, code, block or 0, _view(dense))
     return Packed(work.device, resource.address, resource)
+
+
+def check_format(format: str, block: int | None) -> None:
+    if not isinstance(format, str) or format not in PACKINGS:
+        raise InputError(f"unknown format {format!r}; use {', '.join(PACKINGS)}")
+    if block is not None and format != "blocks":
+        raise InputError(f'a block size needs format="blocks", not {format!r}')
+    if block is not None and (not isinstance(block, int) or block not in (16, 32, 64, 128)):
+        raise InputError(f"the side of a block must be 16, 32, 64 or 128, not {block!r}")
 
 
 def _view(array: Array) -> tuple[int, int, tuple[int, ...], tuple[int, ...]]:

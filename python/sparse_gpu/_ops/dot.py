@@ -1,4 +1,4 @@
-"""`dot`: 2:4 weights times a dense vector or matrix; and the same as a linear layer."""
+"""`dot`: packed weights times a dense vector or matrix; and the same as a linear layer."""
 
 import dataclasses
 import functools
@@ -8,7 +8,7 @@ import numpy as np
 
 from sparse_gpu import ir
 from sparse_gpu._core import Array, InputError, Packed, tracing
-from sparse_gpu._core.packed import Compressed, pack
+from sparse_gpu._core.packed import PACKINGS, Compressed, pack
 from sparse_gpu._ops.operands import choose_result, require_same
 from sparse_gpu._ops.types import element_type
 from sparse_gpu._program.operation import Operation, Recipe, Use, run
@@ -16,7 +16,7 @@ from sparse_gpu.ir import Value, ops
 
 
 def dot(weights: Packed | Compressed, b: Any, *, out: Any = None) -> Any:
-    """2:4 weights times a dense vector or matrix. `Compressed` ones are packed for this call."""
+    """Packed weights times a dense vector or matrix. `Compressed` ones are packed for this call."""
     if isinstance(weights, Compressed):
         weights = pack(weights)
     if not isinstance(weights, Packed):
@@ -39,17 +39,20 @@ def _type_of(array: Array) -> ir.Type:
     )
 
 
-def _check_weights(weights: Packed, dense: Array, depth: int) -> ir.Type:
-    """The type of packed weights, which contract that dimension of `dense`."""
+def _check_weights(weights: Packed, dense: Array, depth: int, inner: int = 1) -> ir.Type:
+    """The type of packed weights, whose `inner` dimension contracts that one of `dense`."""
     if len(weights.shape) != 2 or weights.roles != (0, 1):
         raise InputError(
             f"expected one packed matrix, not {weights!r:.80}; other shapes need a compiled "
             "sparse_gpu.packed_dot"
         )
     require_same(weights.dtype, dense.dtype)
-    if len(dense.shape) not in (1, 2) or dense.shape[depth] != weights.shape[1]:
+    if len(dense.shape) not in (1, 2) or dense.shape[depth] != weights.shape[inner]:
         raise InputError(f"cannot multiply the shapes {weights.shape} and {dense.shape}")
-    return ir.PackedType((None, None), element_type(weights.dtype))
+    format = PACKINGS[weights.format]
+    return ir.PackedType(
+        (None, None), element_type(weights.dtype), 0, 1, format, weights.block or 0
+    )
 
 
 def _describe(weights: Packed, b: Array, out: Array | None) -> Recipe:
@@ -64,10 +67,16 @@ def _build(weights: Value, b: Value, c: Value, **options: Any) -> None:
     ops.packed_dot(weights=weights, dense=b, out=c, **options)
 
 
-def _describe_linear(weights: Packed, x: Array, bias: Array | None, _: None) -> Recipe:
+def _describe_linear(
+    weights: Packed, x: Array, bias: Array | None, _: None, inner: int = 1
+) -> Recipe:
     """y = x·Wᵀ + bias, for a matrix x of 16-bit elements and a contiguous bias."""
-    dtype, outputs = require_same(x.dtype, (bias or x).dtype), weights.shape[0]
-    types = [_check_weights(weights, x, -1), _type_of(x), *([_type_of(bias)] if bias else [])]
+    dtype, outputs = require_same(x.dtype, (bias or x).dtype), weights.shape[1 - inner]
+    types = [
+        _check_weights(weights, x, -1, inner),
+        _type_of(x),
+        *([_type_of(bias)] if bias else []),
+    ]
     if bias and bias.shape != (outputs,):
         raise InputError(f"the bias has the shape {bias.shape}, not ({outputs},)")
     return Recipe([*types, _memref(2, 1, dtype)], [((x.shape[0], outputs), dtype)])
@@ -92,6 +101,11 @@ def _transpose(matrix: Any) -> Value:
 
 _define = functools.partial(Operation, takes_any_layout=True, weights=Use.SPARSE)
 DOT = _define("dot", _describe, _build, b=Use.INPUT, out=Use.OUT)
-LINEAR = _define(
-    "linear", _describe_linear, _build_linear, x=Use.INPUT, bias=Use.OPTIONAL, out=Use.OUT
+_LAYER: dict[str, Any] = {"x": Use.INPUT, "bias": Use.OPTIONAL, "out": Use.OUT}
+LINEAR = _define("linear", _describe_linear, _build_linear, **_LAYER)
+TRANSPOSED_LINEAR = _define(
+    "transposed_linear",
+    functools.partial(_describe_linear, inner=0),
+    functools.partial(_build_linear, transposed=True),
+    **_LAYER,
 )

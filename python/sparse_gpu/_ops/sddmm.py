@@ -6,7 +6,7 @@ from sparse_gpu._core import Array, Descriptor, InputError, Matrix, tracing
 from sparse_gpu._core.descriptor import check_values
 from sparse_gpu._core.library import records
 from sparse_gpu._ops.operands import choose_result, join_batches, require_matrix, require_same
-from sparse_gpu._ops.types import dense_type, sparse_type
+from sparse_gpu._ops.types import dense_type, fix_width, sparse_type
 from sparse_gpu._program.operation import Extent, Operation, Recipe, Use, run
 from sparse_gpu.ir import Value, ops
 
@@ -29,7 +29,8 @@ def _describe(a: Descriptor, x: Array, y: Array, out: Array | None) -> Recipe:
     result = choose_result(out, shape, dtype)
     if out:
         check_values(out, a.nnz, "out")
-    types = sparse_type(a, result), dense_type(None, depth, dtype), dense_type(depth, None, dtype)
+    width = fix_width(a, dtype, depth)
+    types = sparse_type(a, result), dense_type(None, width, dtype), dense_type(width, None, dtype)
     return Recipe(types, [(shape, result)])
 
 

@@ -15,7 +15,7 @@ from sparse_gpu._ops.operands import (
     require_real,
     require_same,
 )
-from sparse_gpu._ops.types import dense_type, element_type, sparse_type
+from sparse_gpu._ops.types import dense_type, element_type, fix_width, sparse_type
 from sparse_gpu._program.operation import Extent, Operation, Recipe, Use, run_plain
 from sparse_gpu.ir import Value, ops
 
@@ -79,7 +79,8 @@ def _describe(
     if vector and has_spmv and all(it.strides == (1,) for it in (b, out or b)):
         types = [ir.DnVecType((None,), element_type(it)) for it in (b.dtype, result)]
     else:
-        types = [dense_type(None, 1 if vector else shape[-1], it) for it in (b.dtype, result)]
+        width = fix_width(a, b.dtype, 1 if vector else shape[-1])
+        types = [dense_type(None, width, it) for it in (b.dtype, result)]
     return Recipe([sparse_type(a, b.dtype), *types], [(shape, result)])
 
 

@@ -17,6 +17,12 @@ def sparse_type(a: Descriptor, dtype: np.dtype) -> ir.Type:
     return ir.SpMatType((None, None), element_type(dtype), a.storage.format, index, block)  # type: ignore[arg-type]
 
 
+def fix_width(a: Descriptor, dtype: np.dtype, width: int) -> int | None:
+    """Blocks on tensor cores gain nothing from a static width, and a layer's keeps changing."""
+    is_on_tensor_cores = dtype.itemsize == 2 and all(it % 16 == 0 for it in a.storage.block)
+    return None if is_on_tensor_cores else width
+
+
 def dense_type(rows: int | None, cols: int | None, dtype: np.dtype) -> ir.Type:
     return ir.DnMatType((rows or None, cols or None), element_type(dtype))
 

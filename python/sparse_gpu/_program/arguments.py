@@ -11,6 +11,7 @@ from sparse_gpu._core.array import check_place, contiguous_strides
 from sparse_gpu._core.descriptor import runtime_type
 from sparse_gpu._core.elements import DTYPES, VALUE_TYPES, convert, is_integral
 from sparse_gpu._core.library import borrow, find_library
+from sparse_gpu._core.packed import PACKINGS
 from sparse_gpu._program.signature import ValueType, matches
 
 _MODULUS = 1 << 64
@@ -114,6 +115,10 @@ def _check_fit(operand: Descriptor | Packed | Array, parameter: ValueType, what:
                 f"{what}: {operand.dtype} weights with {operand.roles[0]} batch and "
                 f"{operand.roles[1]} contracting dimensions do not fit {parameter.text}"
             )
+        format, side = PACKINGS[operand.format], parameter.block[0]
+        if parameter.format not in ("auto", format) or side not in (0, operand.block):
+            block = f" of {operand.block}" if operand.block else ""
+            raise InputError(f"{what}: weights in {format}{block} do not fit {parameter.text}")
     elif not parameter.is_erased:
         if operand.dtype != parameter.dtype:
             raise InputError(f"{what}: {operand.dtype} elements do not fit {parameter.text}")

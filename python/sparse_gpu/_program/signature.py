@@ -54,7 +54,7 @@ class ValueType:
     shape: tuple[int | None, ...]
     text: str
     written: bool = False
-    # These three are those of a sparse matrix.
+    # These three are those of a sparse matrix. Packed weights have the last two.
     index: str = "index"
     format: str = "csr"
     block: Sequence[int | None] = ()

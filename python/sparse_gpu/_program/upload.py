@@ -10,7 +10,7 @@ from sparse_gpu._core.elements import convert
 from sparse_gpu._core.errors import naming
 from sparse_gpu._core.library import find_library, host_library, library_of
 from sparse_gpu._core.metadata import as_metadata, check_metadata
-from sparse_gpu._core.packed import pack
+from sparse_gpu._core.packed import PACKINGS, pack
 from sparse_gpu._program.arguments import to_scalar
 from sparse_gpu._program.signature import Layout, MetadataUse, ValueType
 from sparse_gpu._program.tensor import SparseTensor, upload_tensor
@@ -69,8 +69,10 @@ def upload(
         values = convert(values, element, what)
     if parameter.kind == "packed":
         batch, contracting = parameter.roles
+        format = next(name for name, it in PACKINGS.items() if it == parameter.format)
+        how: dict[str, Any] = {"format": format, "block": parameter.block[0] or None}
         with naming(what):
-            return pack(values, device=device, batch=batch, contracting=contracting)
+            return pack(values, device=device, batch=batch, contracting=contracting, **how)
     strides = _choose_strides(values.shape, parameter.layout, what) if parameter.layout else None
     return Array.upload(values, device, strides)
 

@@ -12,6 +12,7 @@ from sparse_gpu.bench.operands import Array
 # By a case's type. An error must be below these, so that of integers is the first above zero.
 TOLERANCES = {
     **{it: tolerance(element_of(widen(DTYPES[it])), [it]) for it in ("f32", "f16", "f8E4M3FN")},
+    **{it: tolerance(it) for it in ("bf16", "f64")},
     "i8": sys.float_info.min,
     "f32 attention": ATTENTION_TOLERANCE,
     "bf16 attention": tolerance("bf16"),

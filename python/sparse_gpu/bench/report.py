@@ -37,6 +37,7 @@ def _row(case: Case) -> dict[str, str]:
         },
         "workspace MB": _megabytes(case.workspace_bytes),
         "result MB": _megabytes(case.result_bytes),
+        "matrix MB": _megabytes(case.matrix_bytes),
         "peak MB": _megabytes(case.tuned.peak_bytes),
         "peer's MB": _megabytes(peer.peak_bytes),
         "error": _number(case.error, ".0e"),

@@ -52,6 +52,7 @@ class Case:
     variants: dict[str, Trial] = field(default_factory=dict)  # Ours, on a job that no peer ran.
     workspace_bytes: int | None = None
     result_bytes: int | None = None
+    matrix_bytes: int | None = None
     dense: Trial | None = None  # cuBLAS, beside a 2:4 product.
     failure: str | None = None  # Of the benchmark itself.
     unfused: Trial | None = None  # Our sddmm and spmm, beside an attention.
@@ -112,6 +113,7 @@ class Case:
             **{f"{name}_us": trial.valid_us for name, trial in self.variants.items()},
             "workspace_bytes": self.workspace_bytes,
             "result_bytes": self.result_bytes,
+            "matrix_bytes": self.matrix_bytes,
             "peak_bytes": self.tuned.peak_bytes,
             "peer_peak_bytes": peer.peak_bytes,
             "floor_us": self.floor_us,

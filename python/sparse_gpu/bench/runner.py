@@ -43,6 +43,12 @@ def _masks(session: Session, case: Case, _: object) -> None:
     masks.run(case, session.options.seed, session.options.quick)
 
 
+def _weights(session: Session, case: Case, _: object) -> None:
+    from sparse_gpu.bench import weights
+
+    (weights.small_blocks if case.op == "small-blocks" else weights.pruned)(case, session.options)
+
+
 _OPS: dict[str, Callable[[Session, Case, Any], None]] = {
     it.__name__.replace("_", "-"): it
     for it in (
@@ -51,6 +57,7 @@ _OPS: dict[str, Callable[[Session, Case, Any], None]] = {
     )
 } | dict.fromkeys((*ALGEBRA, "mttkrp"), _tensors)
 _OPS |= dict.fromkeys(MODELS, _gnn) | {"masks": _masks}
+_OPS |= dict.fromkeys(("packed", "nearly-dense", "bsr", "small-blocks"), _weights)
 
 
 def run(options: Options, subjects: list[Subject]) -> Results:

@@ -33,6 +33,8 @@ _COMMANDS = {
     "first-call": ("new-matrix", "new-arrays", "cold-start"),
     "tensors": (*ALGEBRA, "mttkrp"),
     "gnn": MODELS,
+    "weights": ("packed", "nearly-dense"),
+    "blocks": ("bsr", "small-blocks"),
 }
 
 PRODUCTS = (
@@ -53,6 +55,10 @@ PRODUCTS = (
     Product("mttkrp", "f32", 32, quick=True),
     *(Product(model, dtype, None, quick=True) for model in MODELS for dtype in TYPES),
     Product("masks", "bf16", None, quick=True),
+    *(Product("packed", "bf16", n, quick=n in (16, 2048)) for n in (1, 16, 128, 2048)),
+    Product("nearly-dense", "bf16", 2048, quick=True),
+    *(Product("bsr", "bf16", n, quick=True) for n in (128, 2048)),
+    Product("small-blocks", "f64", 1, quick=True),
 )
 # By name, the models that `gnn` trains on a graph.
 GRAPHS = {
@@ -68,6 +74,11 @@ MASKS = {
     "blocks": ("blocks", 10, 8192, 64),
     "scattered": ("scattered", 64, 8192, 64),
     "window-scattered": ("mixed", 32, 8192, 64),
+}
+# By name, the shape of pruned weights, their share of zeros, and the side of their blocks.
+PRUNED = {
+    **{f"zeros-{it}": ((14336, 4096), it / 100, 1) for it in (50, 70, 90)},
+    **{f"blocks-{it}": ((8192, 8192), 0.9, it) for it in (16, 64)},
 }
 WEIGHT_SHAPES = ((4096, 4096), (14336, 4096), (4096, 14336), (8192, 8192))
 # By name, the shape of a tensor and the skew of each dimension.
@@ -88,7 +99,15 @@ def select(options: Options) -> list[Subject]:
     """The subjects of a run, in order. Reads the files, so that a bad one is refused at once."""
     products = [p for p in PRODUCTS if p.command in options.ops and (p.quick or not options.quick)]
     dots = [p for p in products if p.op == "dot"]
-    apart = "dot", "cold-start", "mttkrp", "masks", *MODELS
+    apart = (
+        "dot",
+        "cold-start",
+        "mttkrp",
+        "masks",
+        *MODELS,
+        *_COMMANDS["weights"],
+        *_COMMANDS["blocks"],
+    )
     general = [p for p in products if p.op not in apart]
     without_squaring = [p for p in general if p.op != "spgemm"]
 
@@ -115,6 +134,12 @@ def select(options: Options) -> list[Subject]:
         subjects.append(Subject(name, [p for p in steps if p.op in models], lambda _: None))
     for name in MASKS:
         subjects.append(Subject(name, [p for p in products if p.op == "masks"], lambda _: None))
+    for name, (_, _, side) in PRUNED.items():
+        ops = _COMMANDS["weights"] if side == 1 else ("bsr",)
+        subjects.append(Subject(name, [p for p in products if p.op in ops], lambda _: None))
+    subjects.append(
+        Subject("fem-3x3", [p for p in products if p.op == "small-blocks"], lambda _: None)
+    )
 
     subjects = [subject for subject in subjects if subject.products]
     names = [subject.name for subject in subjects]

@@ -179,7 +179,13 @@ class PackedType(ShapedType):
 
     batch: int = 0
     contracting: int = 1
+    format: str = "two_four"
+    block: int = 0
 
     def __str__(self) -> str:
         roles = f"batch = {_number(self.batch)}, contracting = {_number(self.contracting)}"
+        if self.format not in ("two_four", "blocks", "unstructured", "auto"):
+            raise ValueError(f"packed weights have no format {self.format!r}")
+        if self.format != "two_four" or self.block:
+            roles += f", format = {self.format}, block = {_number(self.block)}"
         return f"!sparse_gpu.packed<{self._shaped()}, {roles}>"

@@ -1,4 +1,4 @@
-"""A linear layer with 2:4 weights, for inference."""
+"""A linear layer with 2:4 weights, which shows them as dense ones."""
 
 import gc
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from sparse_gpu._core.tracing import untraced
 from sparse_gpu._ops.dot import LINEAR
 from sparse_gpu._program.operation import run
 from sparse_gpu.libraries.pytorch import PYTORCH, is_capturing
-from sparse_gpu.torch import two_four
+from sparse_gpu.torch import packed
 from sparse_gpu.torch.loans import Loan, Loans, Recall
 from sparse_gpu.torch.weight import Link, Weight
 
@@ -24,7 +24,7 @@ class TwoFourLinear(nn.Module):
 
     They must be 2:4 along the inputs, unless `prune` is set, which holds for later ones too. New
     ones are written over the old, where a captured graph finds them. The state dict is that of
-    `nn.Linear`. A backward pass is an error.
+    `nn.Linear`. Only its input has a gradient.
     """
 
     packed: Tensor
@@ -79,8 +79,7 @@ class TwoFourLinear(nn.Module):
         self._loans.settle()
         rows = x if x.dim() == 2 else x.reshape(-1, x.shape[-1])
         if tracing.tracer.is_traced() or PYTORCH.records(x):
-            shape = self.out_features, self.in_features
-            y = two_four.linear(self.packed, self._dtype, *shape, rows, self.bias)
+            y = packed.linear(self.packed, self._dtype, self._get_layout(), rows, self.bias, False)
         else:
             y = run(LINEAR, self._get_handle(), rows, self.bias, None)
         return y if x.dim() == 2 else y.view(*x.shape[:-1], self.out_features)
@@ -88,6 +87,9 @@ class TwoFourLinear(nn.Module):
     def extra_repr(self) -> str:
         sizes = f"in_features={self.in_features}, out_features={self.out_features}"
         return f"{sizes}, bias={self.bias is not None}"
+
+    def _get_layout(self) -> list[int]:
+        return [self.out_features, self.in_features, 0, 0]
 
     def _get_packed(self) -> Tensor:
         data = self._buffers["packed"]
@@ -98,8 +100,7 @@ class TwoFourLinear(nn.Module):
     def _get_handle(self) -> Packed:
         handle, data = self._handle, self._get_packed()
         if handle is None or handle.address != data.data_ptr():
-            shape = self.out_features, self.in_features
-            handle = two_four.borrow(data, self._dtype, *shape, keep=True)
+            handle = packed.borrow(data, self._dtype, self._get_layout(), keep=True)
             # The plans of a handle that a capture makes are in that graph's memory.
             self._handle = None if is_capturing(data) else handle
         return handle
@@ -107,11 +108,7 @@ class TwoFourLinear(nn.Module):
     def _pack(self, dense: Tensor) -> Tensor:
         if dense.is_meta:
             return self._pack(torch.zeros_like(dense, device="cpu")).to("meta")
-        weights = pack(dense.detach(), prune=self._prune)
-        with torch.inference_mode(False):
-            data = dense.new_empty(weights.nbytes, dtype=torch.int8).detach()
-        PYTORCH.context(weights.device).copy(data.data_ptr(), weights.address, weights.nbytes)
-        return data
+        return packed.to_bytes(pack(dense.detach(), prune=self._prune), dense)
 
     def _unpack(self) -> Tensor:
         if self.packed.is_meta:
@@ -119,9 +116,8 @@ class TwoFourLinear(nn.Module):
         return self._get_handle().unpack(PYTORCH)
 
     def _keep_weights(self) -> Recall:
-        data, dtype = self._get_packed().clone(), self._dtype
-        shape = self.out_features, self.in_features
-        return lambda: two_four.borrow(data, dtype, *shape, keep=True).unpack(PYTORCH)
+        data, dtype, layout = self._get_packed().clone(), self._dtype, self._get_layout()
+        return lambda: packed.borrow(data, dtype, layout, keep=True).unpack(PYTORCH)
 
     def _store(self, given: Any, what: str, *, assign: bool = False) -> None:
         """With `assign`, the layer takes the device and type of the weights."""

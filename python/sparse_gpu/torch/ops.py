@@ -15,7 +15,7 @@ from sparse_gpu._ops.scored import Scoring
 from sparse_gpu._ops.spmm import check_reduction
 from sparse_gpu._program.operation import run
 from sparse_gpu.libraries.pytorch import PYTORCH
-from sparse_gpu.torch import masking, reductions, two_four  # noqa: F401  The second defines operators.
+from sparse_gpu.torch import masking, packed, reductions  # noqa: F401  The last defines operators.
 from sparse_gpu.torch.attending import has_interleaved_heads
 from sparse_gpu.torch.operators import Operand, call, operand_of
 from sparse_gpu.torch.products import is_fractional
@@ -72,7 +72,7 @@ def attention(
 
 
 def multiply(state: State, b: Tensor, values: Tensor | None, reduce: str) -> Tensor:
-    b = _cast(_require_tensor(b, "b"))
+    b = cast(_require_tensor(b, "b"))
     if reduce != "sum":
         check_reduction(reduce)
         if b.dtype not in (*_CASTABLE, torch.float64):
@@ -129,17 +129,17 @@ def _multiply_constants(state: State, b: Tensor, reduce: str) -> Tensor:
 
 
 def sample(state: State, x: Tensor, y: Tensor) -> Tensor:
-    x, y = _cast(_require_tensor(x, "x")), _cast(_require_tensor(y, "y"))
+    x, y = cast(_require_tensor(x, "x")), cast(_require_tensor(y, "y"))
     return call("sddmm", operand_of(state), x, y, state.pattern.nnz)
 
 
 def attend(
     state: State, q: Tensor, k: Tensor, v: Tensor, weights: Any, bias: Any, seed: Any, how: Scoring
 ) -> Tensor:
-    q, k, v = _require_tensor(q, "q"), _require_tensor(k, "k"), _cast(_require_tensor(v, "v"))
+    q, k, v = _require_tensor(q, "q"), _require_tensor(k, "k"), cast(_require_tensor(v, "v"))
     # The two terms of the gat score are no features, and are few, so they may stay in f32.
     if how.kind != "gat" or q.dtype != torch.float32 or k.dtype != torch.float32:
-        q, k = _cast(q), _cast(k)
+        q, k = cast(q), cast(k)
     pattern = operand_of(state)
     if is_plain(how, bias) and q.dtype == v.dtype and not has_interleaved_heads(q, k, v):
         return call("attention", pattern, q, k, v, how.scale, state.pattern.nnz)
@@ -154,7 +154,7 @@ def attend_masked(
 ) -> Tensor:
     q, k, v = _require_tensor(q, "q"), _require_tensor(k, "k"), _require_tensor(v, "v")
     if tracing.tracer.is_casting():
-        q, k, v = _cast(q), _cast(k), _cast(v)
+        q, k, v = cast(q), cast(k), cast(v)
     masked.check_shapes(mask, q, k, v, alibi)
     alibi = None if alibi is None else _require_tensor(alibi, "alibi").float()
     seed = _choose_seed(seed, v.device) if how.dropout else None
@@ -176,7 +176,7 @@ def dot(weights: Packed, b: Tensor) -> Tensor:
     """`weights @ b`, in a graph."""
     if len(weights.shape) != 2 or weights.roles != (0, 1):
         return run(DOT, weights, b, None)
-    return two_four.product(*weights.exposed, *weights.shape, b)
+    return packed.product(*weights.exposed, weights.layout, b)
 
 
 def _require_tensor(value: Any, name: str) -> Tensor:
@@ -189,7 +189,7 @@ def _is_cast(features: Tensor) -> bool:
     return tracing.tracer.is_casting() and torch.is_autocast_enabled(features.device.type)
 
 
-def _cast(features: Tensor) -> Tensor:
+def cast(features: Tensor) -> Tensor:
     """What autocast would give a matmul."""
     if _is_cast(features) and features.dtype in _CASTABLE:
         return features.to(torch.get_autocast_dtype(features.device.type))

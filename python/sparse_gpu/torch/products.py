@@ -69,6 +69,28 @@ def differentiate_product(
     return for_values, for_b
 
 
+def _linear_spmm(
+    a: Descriptor, values: Tensor, x: Tensor, outputs: int, transposed: bool
+) -> Tensor:
+    """x·Aᵀ, in rows."""
+    y = x.new_empty(x.shape[0], outputs)
+    run(TRANSPOSED_SPMM if transposed else SPMM, a, values, x.T, y.T)
+    return y
+
+
+def _linear_backward(
+    a: Operand, ctx: Any, saved: tuple[Any, ...], needs: tuple[bool, ...], grad: Tensor
+) -> Gradients:
+    (values, x), (values_shape, x_shape), transposed = saved, ctx.shapes, ctx.numbers[1]
+    grad, for_values, for_x = grad.contiguous(), None, None
+    if needs[0]:
+        left, right = (x, grad) if transposed else (grad, x)
+        for_values = call("sddmm", a, left.T, right, values_shape[0])
+    if needs[1]:
+        for_x = call("linear_spmm", a, values, grad, x_shape[1], not transposed)
+    return for_values, for_x
+
+
 def fake_sampled(x: Tensor, y: Tensor, *numbers: Any) -> Tensor:
     return x.new_empty(*torch.broadcast_shapes(x.shape[:-2], y.shape[:-2]), numbers[-1])
 
@@ -91,6 +113,14 @@ define(
     _spmm,
     _fake_spmm,
     _spmm_backward,
+    keeps="factors",
+)
+define(
+    "linear_spmm",
+    "Tensor values, Tensor x, SymInt outputs, bool transposed",
+    _linear_spmm,
+    lambda values, x, outputs, _: x.new_empty(x.shape[0], outputs),
+    _linear_backward,
     keeps="factors",
 )
 define(

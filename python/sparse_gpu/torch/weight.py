@@ -1,7 +1,7 @@
 """A dense copy of a layer's weights, which hands every write back to the layer."""
 
 import dataclasses
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -137,6 +137,24 @@ class Weight(Tensor):
 
     def __repr__(self) -> str:
         return repr(self._plain())
+
+
+class _Refusal:
+    """It stands in for the loan of a copy that must not change."""
+
+    is_state, lender = False, None
+
+    def __init__(self, message: str) -> None:
+        self._message = message
+
+    def hand_back(self, dense: Tensor) -> None:
+        raise InputError(self._message)
+
+
+@untraced
+def lend_read_only(dense: Tensor, message: str) -> Tensor:
+    """A write to the result raises an error with that message."""
+    return Weight.wrap(dense, Link(dense, cast(Loan, _Refusal(message))))
 
 
 def _overwrite(weight: Weight, data: Tensor) -> None:

@@ -3,12 +3,14 @@
 import itertools
 
 import pytest
-from helpers import attention, maths
+from helpers import attention, maths, pruned
 from helpers.dense_programs import WITH_KERNELS
 from helpers.dots import TYPES as DOT_TYPES
 from helpers.dots import packed_dot
 from helpers.products import generated
 from helpers.ptxas import SKIP, assemble
+
+from sparse_gpu._core.storage import Storage
 
 pytestmark = [pytest.mark.large, pytest.mark.skipif(SKIP, reason="ptxas is absent")]
 
@@ -107,6 +109,19 @@ def test_later_chips(tmp_path, chip):
 def test_dot(tmp_path, types):
     for chip in ("sm_89" if types[0].startswith("f8") else "sm_80", "sm_90a"):
         assemble(packed_dot(types), chip, tmp_path)
+
+
+@pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
+def test_weights(tmp_path, chip):
+    halves, storages = ("bf16", "bf16"), [Storage("bsr", (it, it)) for it in (16, 64, 128)]
+    cases = [(generated(op, *halves), it) for op in ("spmm", "sddmm") for it in storages]
+    cases += [
+        (generated("spmm", it, it), Storage("bsr", (n, n))) for it, n in (("f32", 8), ("f64", 3))
+    ]
+    functions = [pruned.in_blocks(it.but(attributes='kernel = "blocks"'), on) for it, on in cases]
+    functions.append(pruned.packed_dot("unstructured"))
+    source = "".join(it.replace("@main", f"@at_{at}") for at, it in enumerate(functions))
+    assemble(source, chip, tmp_path)
 
 
 @pytest.mark.parametrize("name", WITH_KERNELS)

@@ -9,7 +9,7 @@ from sparse_gpu import Matrix
 from sparse_gpu._core.elements import DTYPES
 
 OPS = ("spmm", "spmv", "sddmm")
-GENERATED = ("rows", "windows", "tiles", "stream")
+GENERATED = ("rows", "windows", "tiles", "stream", "blocks", "dense")
 PLAIN, TRANSPOSE, CONJUGATE = MODES = ("non_transpose", "transpose", "conjugate_transpose")
 
 

@@ -90,8 +90,8 @@ def test_loading_compiling_and_refusals(make, torch):
     for model in (layer, compiled):
         y = model(x.requires_grad_())
         assert torch.equal(y, before)
-        with pytest.raises(InputError, match="is for inference"):
-            y.sum().backward()
+        (found,) = torch.autograd.grad(y, x, before)
+        torch.testing.assert_close(found, before @ layer.weight, rtol=2e-2, atol=2e-2)
 
 
 def test_layers_share_one_compiled_graph(make, torch):

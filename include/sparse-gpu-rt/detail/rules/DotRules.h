@@ -1,4 +1,4 @@
-//===- DotRules.h - What the 2:4 ops accept ---------------------*- C++ -*-===//
+//===- DotRules.h - What the 2:4 ops and packed weights accept --*- C++ -*-===//
 //
 // As in ProductRules.h, the verifiers and the runtime apply the same rules.
 //
@@ -10,6 +10,7 @@
 #include "sparse-gpu-rt/Dot.h"
 #include "sparse-gpu-rt/detail/rules/ProductRules.h"
 
+#include <algorithm>
 #include <vector>
 
 namespace sgpu {
@@ -147,9 +148,40 @@ inline Problem checkDotTypes(SgpuType input, SgpuType output, bool accumulates,
 /// Packed weights, as a dense array.
 struct PackedExtent : Extent {
   int64_t batchRank, contractingRank;
+  SgpuPacking packing = SGPU_PACK_TWO_FOUR;
+  /// The side of the blocks, or 0.
+  int64_t block = 0;
 
   int64_t contractingFrom() const { return rank() - contractingRank; }
+  /// For one matrix.
+  PackedExtent transposed() const {
+    return {{type, {sizes[1], sizes[0]}}, 0, 1, packing, block};
+  }
 };
+
+inline constexpr std::array<const char *, 4> packingNames = {
+    "two_four", "blocks", "unstructured", "auto"};
+inline constexpr std::array<int32_t, 4> packedBlocks = {16, 32, 64, 128};
+/// The most rows or columns of weights that are not 2:4.
+inline constexpr int64_t longestPacked = 1 << 24;
+
+/// The rules for such weights, and for a transposed product on any.
+inline Problem checkOneMatrix(const std::string &what,
+                              const PackedExtent &weights) {
+  if (weights.type != SGPU_F16 && weights.type != SGPU_BF16)
+    return what + " needs f16 or bf16 weights, not " + nameOf(weights.type);
+  if (weights.rank() != 2 || weights.batchRank != 0 ||
+      weights.contractingRank != 1)
+    return what + " needs one matrix, not weights of rank " +
+           std::to_string(weights.rank()) + " with " +
+           std::to_string(weights.batchRank) + " batch and " +
+           std::to_string(weights.contractingRank) + " contracting dimensions";
+  for (int64_t size : weights.sizes)
+    if (size > longestPacked)
+      return what + " takes up to 2^24 rows and columns, not " +
+             std::to_string(size);
+  return std::nullopt;
+}
 
 inline Problem checkRoles(int64_t rank, int64_t batchRank,
                           int64_t contractingRank) {
@@ -161,9 +193,50 @@ inline Problem checkRoles(int64_t rank, int64_t batchRank,
          std::to_string(contractingRank) + " contracting dimensions";
 }
 
-inline Problem checkPackedDot(const PackedExtent &weights, const Extent &dense,
-                              const Extent &out) {
+inline Problem checkPacked(const PackedExtent &weights) {
   using std::to_string;
+  if (static_cast<size_t>(weights.packing) >= packingNames.size())
+    return "unknown format " + to_string(weights.packing);
+  if (Problem problem = checkRoles(weights.rank(), weights.batchRank,
+                                   weights.contractingRank))
+    return problem;
+  std::string format =
+      std::string("the format ") + packingNames[weights.packing];
+  if (weights.block != 0 && weights.packing != SGPU_PACK_BLOCKS)
+    return format + " has no block size";
+  if (weights.packing == SGPU_PACK_TWO_FOUR)
+    return checkGroups("the dense form", weights, weights.rank() - 1, 4);
+  if (Problem problem = checkOneMatrix(format, weights))
+    return problem;
+  if (weights.packing != SGPU_PACK_BLOCKS)
+    return std::nullopt;
+  int64_t side = weights.block != 0 ? weights.block : packedBlocks[0];
+  if (std::count(packedBlocks.begin(), packedBlocks.end(), side) == 0)
+    return "the side of a block must be 16, 32, 64 or 128, not " +
+           to_string(side);
+  for (int dim : {0, 1})
+    if (int64_t size = weights.sizes[dim]; size > 0 && size % side != 0)
+      return "the weights have " + to_string(size) +
+             (dim == 0 ? " rows" : " columns") +
+             ", which is no multiple of the block's " + to_string(side);
+  return std::nullopt;
+}
+
+inline Problem checkPackedDot(const PackedExtent &weights, const Extent &dense,
+                              const Extent &out, bool transposed) {
+  using std::to_string;
+  if (transposed || weights.packing != SGPU_PACK_TWO_FOUR) {
+    std::string what =
+        transposed ? "a transposed product"
+                   : std::string("the format ") + packingNames[weights.packing];
+    if (Problem problem = checkOneMatrix(what, weights))
+      return problem;
+    if (dense.rank() > 2)
+      return what + " needs a dense operand of rank 1 or 2, not " +
+             to_string(dense.rank());
+  }
+  if (transposed)
+    return checkPackedDot(weights.transposed(), dense, out, false);
   if (dense.type != weights.type)
     return std::string("the weights have ") + nameOf(weights.type) +
            " elements but the dense operand has " + nameOf(dense.type);

@@ -39,10 +39,11 @@ struct Analysis {
   }
 
   /// The launch's slices of the dense operands, which for sddmm are one.
-  int64_t slices(const Slicing &shape) const {
+  static int64_t slices(const Slicing &shape, const ProductProblem &problem) {
     return problem.product == Product::SDDMM ? 1
                                              : countSlices(shape, problem.n());
   }
+  int64_t slices(const Slicing &shape) const { return slices(shape, problem); }
   /// The bytes of one slice of a row of partial sums.
   int64_t sumBytes(const Slicing &shape) const {
     return shape.slice() * bytesOf(computeTypeOf(problem.output));
@@ -115,6 +116,11 @@ public:
   /// Fills in the others that differ from call to call.
   virtual void complete(Arguments &, const Shape &, const ProductCall &) const {
   }
+  /// The grid's second dimension.
+  virtual int64_t countLayers(const Shape &shape,
+                              const Problem &problem) const {
+    return Analysis::slices(shape, problem);
+  }
   /// The rows of the result in a block's partial sums.
   virtual int32_t height(const Shape &) const { return 1; }
   /// Whether it is the one that runs when the others would take too much
@@ -137,7 +143,7 @@ public:
     SharedList list = analyse(shape, analysis);
     if (!list)
       return nullptr;
-    int64_t slices = analysis.slices(shape);
+    int64_t slices = countLayers(shape, problem);
     int64_t partialBytes = height(shape) * analysis.sumBytes(shape);
     // A tiny matrix has room for the padding.
     int64_t room = std::max<int64_t>(2 * analysis.matrixBytes(), 1 << 16);

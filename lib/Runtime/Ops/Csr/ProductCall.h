@@ -13,8 +13,13 @@ struct ProductCall {
   SgpuStrategy strategy;
   /// The view's pattern, with this call's values.
   SgpuCsr csr;
-  /// If not null, the matrix in its own blocks; `csr` then has only its values.
+  /// If not null, the matrix in its own blocks. For cuSPARSE, `csr` then has
+  /// only its values.
   const SgpuSparse *blocks;
+  /// For Ops/Weights: where each block of `csr` is, or null if it is in its
+  /// place; and whether the values are those of the transpose.
+  const void *positions;
+  bool transposed;
   /// Where the pattern's plans are.
   Keeper *kept;
   /// Null for blocks.
@@ -35,7 +40,13 @@ struct ProductCall {
 
   /// Whether the result is the sparse matrix's values.
   bool isSampled() const { return product == Product::SDDMM; }
-  Dense output() const { return isSampled() ? valuesOf(csr) : second; }
+  Dense output() const {
+    if (!isSampled())
+      return second;
+    return blocks ? Dense{csr.valueType, csr.values, countValues(*blocks), 1,
+                          true,          1}
+                  : valuesOf(csr);
+  }
   bool readsOutput() const { return beta.bytes != Scalar().bytes; }
   bool asksForLibrary() const {
     return strategy.backend == SGPU_BACKEND_LIBRARY ||

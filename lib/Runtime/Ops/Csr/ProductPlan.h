@@ -9,6 +9,10 @@ namespace sgpu::gpu {
 using ProductPlan = Plan<ProductCall>;
 using ProductAlgorithm = Algorithm<ProductCall, ProductProblem>;
 
+/// A Selection's `protect` for this call, which must outlive it.
+std::function<void(const std::function<void(const ProductCall &)> &)>
+protectOutput(CudaDevice &device, const ProductCall &call);
+
 /// A plan that runs another on stand-ins for some of the operands.
 class Adapter : public ProductPlan {
 public:

@@ -41,6 +41,20 @@ static std::string getTuningKey(CudaDevice &device, const ProductCall &call) {
   return key;
 }
 
+std::function<void(const Selection<ProductCall>::Race &)>
+gpu::protectOutput(CudaDevice &device, const ProductCall &call) {
+  if (!call.readsOutput() && !call.strategy.fused)
+    return nullptr;
+  return [&](const auto &race) {
+    DenseCopy saved(device, call.output());
+    saved.read(device, call.output());
+    ProductCall trial = call;
+    trial.beta = {};
+    race(trial);
+    saved.write(device, call.output());
+  };
+}
+
 static std::unique_ptr<ProductPlan>
 choosePlan(CudaDevice &device, ProductCall call,
            const ProductFamilies &families) {
@@ -84,15 +98,7 @@ choosePlan(CudaDevice &device, ProductCall call,
     selection.statistics = "operands that no generated kernel takes";
   if (!call.workspace)
     selection.tuningKey = [&] { return getTuningKey(device, call); };
-  if (call.readsOutput() || strategy.fused)
-    selection.protect = [&](const auto &race) {
-      DenseCopy saved(device, call.output());
-      saved.read(device, call.output());
-      ProductCall trial = call;
-      trial.beta = {};
-      race(trial);
-      saved.write(device, call.output());
-    };
+  selection.protect = protectOutput(device, call);
   return selectPlan(device, call, selection);
 }
 

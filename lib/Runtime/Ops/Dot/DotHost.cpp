@@ -1,4 +1,4 @@
-//===- DotHost.cpp - The 2:4 product on the CPU ---------------------------===//
+//===- DotHost.cpp - The product on packed weights, on the CPU ------------===//
 //
 // It adds up in double, which is exact for integers.
 //
@@ -48,13 +48,19 @@ static uint32_t toBits(SgpuType type, double sum) {
                           : bit_cast<uint16_t>(Eigen::bfloat16(rounded));
 }
 
-void host::multiply(const DotCall &call) {
+void host::multiply(Device &device, const DotCall &call) {
   const Strided &dense = call.dense.array, &out = call.out.array;
   PackedGroups weights = call.weights->groups();
   int64_t m = call.out.rows(), n = call.out.cols(), k = call.dense.rows();
   auto read = [&](const Strided &array, int64_t index) {
     return toNumber(array.type, array.load(array.offsetOf(index)));
   };
+
+  std::optional<DenseRoom> expanded;
+  if (!call.isPlainTwoFour())
+    call.weights->unpack(device,
+                         expanded.emplace(device, call.weights->extent).array,
+                         Copying::MarkEntries);
 
   Eigen::MatrixXf transposed(n, k);
   Eigen::VectorXd sums(n);
@@ -63,7 +69,11 @@ void host::multiply(const DotCall &call) {
       transposed(i) = static_cast<float>(read(dense, line / m * k * n + i));
     for (int64_t col = 0; col < n; ++col)
       sums[col] = call.accumulate ? read(out, line * n + col) : 0;
-    for (int64_t first = 0; first < k; first += 4) {
+    for (int64_t at = 0; expanded && at < k; ++at, spend(1 + n))
+      if (uint32_t bits = expanded->array.load(call.transposed ? at * m + line
+                                                               : line * k + at))
+        sums += toNumber(dense.type, bits) * transposed.col(at).cast<double>();
+    for (int64_t first = 0; !expanded && first < k; first += 4) {
       spend(1 + n);
       Group group = weights[(line * k + first) / 4];
       for (uint32_t position : {group.nibble & 3, group.nibble >> 2})

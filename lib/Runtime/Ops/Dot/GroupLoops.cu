@@ -1,6 +1,7 @@
-//===- GroupLoops.cu - The loops over 2:4 data, as kernels ----------------===//
+//===- GroupLoops.cu - The loops over weights, as kernels -----------------===//
 
 #include "PackedLayout.h"
+#include "PrunedLayout.h"
 #include "Runtime/CUDA/Parallel.cuh"
 
 namespace sgpu::gpu {
@@ -18,5 +19,9 @@ template void loop(CudaDevice &, int64_t,
 template void loop(CudaDevice &, int64_t, const ExpandGroup<PackedGroups> &);
 template void loop(CudaDevice &, int64_t, const PackWord &);
 template void loop(CudaDevice &, int64_t, const PackRun &);
+template void loop(CudaDevice &, int64_t, const CountSquare &);
+template void loop(CudaDevice &, int64_t, const CopyBlockRun &);
+template void loop(CudaDevice &, int64_t, const CopyLane &);
+template void loop(CudaDevice &, int64_t, const CopyElement &);
 
 } // namespace sgpu::gpu

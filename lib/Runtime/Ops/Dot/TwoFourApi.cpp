@@ -1,6 +1,6 @@
 //===- TwoFourApi.cpp - Pruning, compressing and decompressing ------------===//
 
-#include "Groups.h"
+#include "DotCall.h"
 #include "Runtime/Core/Context.h"
 #include "Runtime/Operands/Overlap.h"
 
@@ -48,8 +48,8 @@ static std::string describeGroup(const Strided &dense, int64_t dimension,
   return text;
 }
 
-static void requireTwoFour(Device &device, const Strided &dense,
-                           int64_t dimension) {
+int64_t sgpu::findCrowdedGroup(Device &device, const Strided &dense,
+                               int64_t dimension) {
   if (device.isCapturing())
     refuse("compress waits for its check of the input, so it cannot be "
            "captured in a CUDA graph");
@@ -60,11 +60,22 @@ static void requireTwoFour(Device &device, const Strided &dense,
        FindCrowdedGroup{groupsOf(dense, dimension),
                         found.get<unsigned long long>()});
   device.copy(&first, found.get(), sizeof first);
-  if (first < groups)
+  return first < groups ? first : -1;
+}
+
+void sgpu::compress(Device &device, int64_t dimension, const Strided &dense,
+                    const Strided &values, const Strided &meta) {
+  if (int64_t first = findCrowdedGroup(device, dense, dimension); first >= 0)
     refuse("the input is not 2:4: the group at ",
            describeGroup(dense, dimension, first),
            " has more than two non-zeros; prune it first, as prune=true does "
            "in a conversion");
+  int64_t steps = meta.sizes[dimension];
+  loop(device, meta.count(),
+       CompressWord{{dense, dimension, steps},
+                    {values, dimension, steps},
+                    {meta, dimension, steps},
+                    dense.sizes[dimension] / 4});
 }
 
 SgpuStatus sgpuCompress(SgpuContext *context, int64_t dimension,
@@ -80,13 +91,7 @@ SgpuStatus sgpuCompress(SgpuContext *context, int64_t dimension,
     refuseOverlap(kept, words);
     refuseSelfOverlap(kept);
     refuseSelfOverlap(words);
-    requireTwoFour(device, from, dimension);
-    int64_t steps = words.sizes[dimension];
-    loop(device, words.count(),
-         CompressWord{{from, dimension, steps},
-                      {kept, dimension, steps},
-                      {words, dimension, steps},
-                      from.sizes[dimension] / 4});
+    compress(device, dimension, from, kept, words);
   });
 }
 

@@ -43,8 +43,10 @@ SgpuStatus sgpuGemm(SgpuContext *context, const void *alpha, const SgpuDnMat *a,
                      Scalar::of(out.type, alpha, 1),
                      Scalar::of(out.type, beta, accumulate ? 1 : 0)};
     if constexpr (withCuda)
-      if (auto *cuda = device.cuda())
+      if (auto *cuda = device.cuda()) {
+        device.note("gemm: cuBLAS");
         return gpu::gemm(*cuda, call);
+      }
     host::gemm(device, call);
   });
 }

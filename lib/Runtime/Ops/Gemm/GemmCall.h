@@ -28,6 +28,8 @@ void gemm(Device &device, const GemmCall &call);
 } // namespace host
 
 namespace gpu {
+/// Loads cuBLAS and gives the device a handle, as the first product would.
+void startCublas(CudaDevice &device);
 void gemm(CudaDevice &device, const GemmCall &given);
 } // namespace gpu
 

@@ -68,8 +68,13 @@ static GemmCall withColumnMajorResult(const GemmCall &call) {
           call.beta};
 }
 
-void gpu::gemm(CudaDevice &device, const GemmCall &given) {
+static const Cublas &getCublas() {
   static const Cublas api;
+  return api;
+}
+
+void gpu::startCublas(CudaDevice &device) {
+  const Cublas &api = getCublas();
   cublasHandle_t &handle = device.handles->cublas;
   if (!handle) {
     api.check(api.create(&handle), "cublasCreate");
@@ -78,9 +83,14 @@ void gpu::gemm(CudaDevice &device, const GemmCall &given) {
                               CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
               "cublasSetMathMode");
   }
+}
+
+void gpu::gemm(CudaDevice &device, const GemmCall &given) {
+  startCublas(device);
+  const Cublas &api = getCublas();
+  cublasHandle_t handle = device.handles->cublas;
   api.check(api.setStream(handle, device.stream), "cublasSetStream");
 
-  device.note("gemm: cuBLAS");
   GemmCall call = withColumnMajorResult(given);
   BlasFactor a(device, call.a, call.conjugateA);
   BlasFactor b(device, call.b, call.conjugateB);

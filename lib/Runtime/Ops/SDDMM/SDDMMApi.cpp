@@ -4,6 +4,7 @@
 #include "Runtime/Operands/Batches.h"
 #include "Runtime/Operands/Descriptors.h"
 #include "Runtime/Operands/Overlap.h"
+#include "Runtime/Ops/Weights/Weights.h"
 #include "SDDMM.h"
 
 using namespace sgpu;
@@ -30,8 +31,14 @@ static void sample(Device &device, const ProductRequest &request,
   checkValuesApart(arrays);
   refuseOverlap(a.batch, arrays);
   refuseOverlap(b.batch, arrays);
-  request.run(device, call, c, SGPU_NON_TRANSPOSE, a.applied(modeA),
-              b.applied(modeB), arrays.batchCount);
+  DenseBatch left = a.applied(modeA), right = b.applied(modeB);
+  if constexpr (withCuda)
+    if (auto *cuda = device.cuda();
+        cuda && gpu::readsBlocks(call, arrays, left.dense, right.dense))
+      return gpu::multiplyBlocks(*cuda, call, c, false, left, right,
+                                 arrays.batchCount);
+  request.run(device, call, c, SGPU_NON_TRANSPOSE, left, right,
+              arrays.batchCount);
 }
 
 SgpuStatus sgpuSDDMMStep(SgpuContext *context, const SgpuStrategy *strategy,

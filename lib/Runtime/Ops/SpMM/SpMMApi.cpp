@@ -3,6 +3,7 @@
 #include "Runtime/Core/Context.h"
 #include "Runtime/Operands/Batches.h"
 #include "Runtime/Operands/Overlap.h"
+#include "Runtime/Ops/Weights/Weights.h"
 #include "SpMM.h"
 
 using namespace sgpu;
@@ -31,8 +32,8 @@ static int64_t multiply(Device &device, const ProductCall &call) {
 
 /// Runs an algorithm for blocks, which needs no workspace, on the matrix's own
 /// arrays. If it cannot, the call is left to run on the CSR view.
-static bool multiplyBlocks(Device &device, ProductCall &call, SgpuSpMat &a,
-                           const DenseBatch &b, const DenseBatch &c) {
+static bool multiplyInCusparse(Device &device, ProductCall &call, SgpuSpMat &a,
+                               const DenseBatch &b, const DenseBatch &c) {
   a.validateOnce(device, "A");
   call.strategy.backend = SGPU_BACKEND_LIBRARY;
   if constexpr (withCuda)
@@ -88,10 +89,16 @@ void sgpu::multiplySparseByDense(Device &device, const ProductRequest &request,
   call.conjugateFirst =
       modeB == SGPU_CONJUGATE_TRANSPOSE && isComplex(arrays.valueType);
 
+  if constexpr (withCuda)
+    if (auto *cuda = device.cuda();
+        cuda && !empty &&
+        gpu::readsBlocks(call, arrays, b.applied(modeB).dense, out.dense))
+      return gpu::multiplyBlocks(*cuda, call, a, modeA != SGPU_NON_TRANSPOSE,
+                                 b.applied(modeB), out, out.count);
   bool inBlocks = alg != SGPU_SPMM_DEFAULT &&
                   hasBlocks(arrays.storage.format) && device.cuda() &&
                   arrays.nnz > 0 && !empty;
-  if (!inBlocks || !multiplyBlocks(device, call, a, b.applied(modeB), out))
+  if (!inBlocks || !multiplyInCusparse(device, call, a, b.applied(modeB), out))
     request.run(device, call, a, modeA, b.applied(modeB), out, out.count);
 }
 

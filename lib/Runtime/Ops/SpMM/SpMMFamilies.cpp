@@ -13,6 +13,7 @@ ProductFamilies listSpMMFamilies() {
       SGPU_LISTED(ProductFamily, spmmWgmma),
       SGPU_LISTED(ProductFamily, spmmTiles),
       SGPU_LISTED(ProductFamily, spmmWindows),
+      SGPU_LISTED(ProductFamily, expandedCsr),
       &generalSpMM,
   });
 }

@@ -1,0 +1,136 @@
+//===- BlockRows.cpp - spmm and spmv by small blocks ----------------------===//
+//
+// For a vector, a lane takes one row of a block. For a matrix it takes a piece
+// of all rows, so that they share each load of B.
+//
+//===----------------------------------------------------------------------===//
+
+#include "WeightKernel.h"
+
+namespace mlir::sparse_gpu {
+namespace {
+
+class RowsKernel : public FamilyKernel<weights::BlockRows, WeightKernel> {
+public:
+  using FamilyKernel::FamilyKernel;
+
+  static SmallVector<Shape> getShapes(const Spec &spec) {
+    constexpr int longestSide = 8, threads = 256;
+    auto [rows, cols] = getBlock(spec);
+    SmallVector<Shape> shapes;
+    if (spec.sparseResult || !isPlainSum(spec) || rows * cols < 2 ||
+        std::max(rows, cols) > longestSide)
+      return shapes;
+    auto add = [&, rows = rows, cols = cols](int lanes, int across, int width) {
+      bool isVector = across * width == 1;
+      int loads = cols * (isVector ? 1 : rows);
+      Shape it = {
+          {lanes, 1, width, std::clamp(16 / loads, 1, 4), threads, 1, across},
+          isVector ? rows : 1,
+          rows,
+          cols};
+      it.waits = spec.chip >= sgpu::Chip::SM90;
+      it.sharedBytes =
+          threads / warpSize * lanes * it.held() * width *
+          static_cast<int>(getByteSize(getComputeType(spec.input)));
+      shapes.push_back(it);
+    };
+    int64_t n = spec.vectorResult ? 1 : spec.n;
+    if (n < 0 || n == 1)
+      for (int lanes : {8, 32})
+        add(lanes, 1, 1);
+    auto piece = static_cast<int>(16 / getByteSize(spec.input));
+    for (int width : {std::min(piece, 4), 1})
+      if (n < 0 || (n > 1 && n % width == 0))
+        for (int across : {2, 8, 32})
+          if (n < 0 || across == 32
+                  ? n < 0 || n > 8 * width
+                  : n <= across * width && (across == 2 || n > 2 * width))
+            add(warpSize, across, width);
+    return shapes;
+  }
+
+  void emit() {
+    int together = shape.together(),
+        perBlock = shape.lanesAcross * shape.rowLanes;
+    Val own = lane / perBlock;
+    firstRow = lane % perBlock / shape.lanesAcross;
+    column = blockColumn() + lane % shape.lanesAcross * shape.width;
+    WorkItem item = loadBalancedItem(in.balance);
+    Val length = select(own < together, item.length, 0);
+    Sums sums = variables(shape.held() * shape.width, zero());
+    auto columns = variables(shape.inFlight, i32(0)),
+         positions = variables(shape.inFlight, i32(0));
+    auto fetch = [&](Val first) {
+      for (int u = 0; u < shape.inFlight; ++u) {
+        Val at = first + u * together;
+        columns[u].set(loadIndex(at < length, csr.columns, item.begin + at));
+        positions[u].set(loadPosition(in.blocks, at < length, item.begin + at));
+      }
+    };
+    fetch(own);
+    awaitOperands();
+    loop(own, length, shape.inFlight * together, [&](Val first) {
+      SmallVector<Operands> all;
+      for (int u = 0; u < shape.inFlight; ++u)
+        all.push_back(loadOperands(first + u * together < length, positions[u],
+                                   columns[u]));
+      fetch(first + shape.inFlight * together);
+      for (const Operands &it : all)
+        for (int c = 0; c < shape.blockCols; ++c)
+          for (int i = 0; i < static_cast<int>(sums.size()); ++i)
+            accumulate(sums[i], it.block[i / shape.width * shape.blockCols + c],
+                       it.dense[c * shape.width + i % shape.width]);
+    });
+
+    for (auto apart = static_cast<int>(llvm::PowerOf2Ceil(together) / 2);
+         apart > 0; apart /= 2)
+      for (Var sum : sums) {
+        Val other = shuffle(sum, lane + apart * perBlock, shape.lanes);
+        add(sum, select(own + apart < together, other, 0));
+      }
+    Val holds = joinItems(in.balance, item, sums);
+    for (int i = 0; i < shape.held(); ++i)
+      storeAt(holds & equal(own, 0), item.row * shape.blockRows + firstRow + i,
+              column,
+              read(ArrayRef(sums).slice(size_t(i) * shape.width, shape.width)));
+  }
+
+private:
+  /// The lane's rows of a block, and its pieces of their rows of B.
+  struct Operands {
+    Vals block, dense;
+  };
+
+  Operands loadOperands(Val exists, Val position, Val blockColumn) {
+    int held = shape.held(), cols = shape.blockCols;
+    Operands it = {Vals(size_t(held) * cols), {}};
+    for (int c = 0; c < cols; ++c)
+      it.dense.append(
+          loadIf(exists & inside(column),
+                 at(csr.first, spec.input, blockColumn * cols + c, column),
+                 shape.width));
+    Val pitch = getPitch(in.blocks).widen();
+    Pointer start =
+        csr.values.as(spec.input) + findBlock(in.blocks, position) +
+        (spec.transposed ? firstRow.widen() : firstRow.widen() * pitch);
+    int lines = spec.transposed ? cols : held,
+        length = spec.transposed ? held : cols;
+    auto piece = static_cast<int>(getPieceSize(spec.input, length));
+    for (int line = 0; line < lines; ++line)
+      for (int first = 0; first < length; first += piece)
+        for (auto [i, value] : llvm::enumerate(
+                 loadIf(exists, start + pitch * line + first, piece)))
+          it.block[spec.transposed ? (first + i) * cols + line
+                                   : line * cols + first + i] = value;
+    return it;
+  }
+
+  Val firstRow, column;
+};
+
+} // namespace
+
+extern const Family<ProductSpec> blockRows = familyOf<RowsKernel>();
+
+} // namespace mlir::sparse_gpu

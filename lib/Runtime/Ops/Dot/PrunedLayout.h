@@ -1,0 +1,182 @@
+//===- PrunedLayout.h - Packed weights that are not 2:4 ---------*- C++ -*-===//
+//
+// These are loop bodies, for either device. A dense form is a 16-bit matrix.
+//
+//===----------------------------------------------------------------------===//
+
+#pragma once
+
+#include "Groups.h"
+#include "sparse-gpu-rt/detail/kernels/WeightKernels.h"
+
+namespace sgpu {
+
+/// A dense form, around which all is zero.
+struct Cells {
+  explicit Cells(const Strided &array)
+      : data(reinterpret_cast<uint16_t *>(array.data)), rows(array.sizes[0]),
+        cols(array.sizes[1]), down(array.strides[0]), across(array.strides[1]) {
+  }
+
+  /// -0 becomes +0.
+  SGPU_ON_BOTH uint16_t get(int64_t row, int64_t col) const {
+    uint16_t bits =
+        row < rows && col < cols ? data[row * down + col * across] : 0;
+    return (bits & 0x7FFF) == 0 ? 0 : bits;
+  }
+  SGPU_ON_BOTH void set(int64_t row, int64_t col, uint16_t bits) const {
+    if (row < rows && col < cols)
+      data[row * down + col * across] = bits;
+  }
+  /// The squares of 16 × 16 along a row.
+  SGPU_ON_BOTH int64_t squaresAcross() const {
+    return (cols + weights::square - 1) / weights::square;
+  }
+
+  uint16_t *data;
+  int64_t rows, cols, down, across;
+};
+
+/// The non-zeros of each square.
+struct CountSquare {
+  SGPU_ON_BOTH void operator()(int64_t index) const {
+    constexpr int side = weights::square;
+    int64_t top = index / dense.squaresAcross() * side,
+            left = index % dense.squaresAcross() * side;
+    uint16_t count = 0;
+    for (int at = 0; at < side * side; ++at)
+      count += dense.get(top + at / side, left + at % side) != 0;
+    counts[index] = count;
+  }
+
+  Cells dense;
+  uint16_t *counts;
+};
+
+/// The bytes of weights in blocks: BSR's values, offsets and columns.
+struct PackedBlocks {
+  static int64_t countBytes(int64_t rows, int64_t side, int64_t blocks) {
+    return blocks * (2 * side * side + 4) + 4 * (rows / side + 1);
+  }
+  PackedBlocks(void *bytes, int64_t rows, int64_t side, int64_t blocks)
+      : values(static_cast<uint16_t *>(bytes)),
+        offsets(reinterpret_cast<int32_t *>(values + blocks * side * side)),
+        columns(offsets + rows / side + 1), side(side) {}
+
+  /// Where an element is, or null.
+  SGPU_ON_BOTH uint16_t *find(int64_t row, int64_t col) const {
+    int64_t low = offsets[row / side], end = offsets[row / side + 1];
+    for (int64_t high = end; low < high;) {
+      int64_t middle = (low + high) / 2;
+      (columns[middle] < col / side ? low : high) =
+          middle + (columns[middle] < col / side);
+    }
+    return low < end && columns[low] == col / side
+               ? values + (low * side + row % side) * side + col % side
+               : nullptr;
+  }
+
+  uint16_t *values;
+  int32_t *offsets, *columns;
+  int64_t side;
+};
+
+enum class Copying : uint8_t {
+  Pack,
+  Unpack,
+  /// Zeros that are entries come out as -0.
+  MarkEntries
+};
+
+/// Copies 16 elements of a row, in either direction.
+struct CopyBlockRun {
+  SGPU_ON_BOTH void operator()(int64_t index) const {
+    int64_t row = index / dense.squaresAcross(),
+            left = index % dense.squaresAcross() * weights::square;
+    uint16_t *run = blocks.find(row, left);
+    for (int at = 0; at < weights::square; ++at)
+      if (how != Copying::Pack)
+        dense.set(row, left + at,
+                  !run                                          ? 0
+                  : how == Copying::MarkEntries && run[at] == 0 ? 0x8000
+                                                                : run[at]);
+      else if (run)
+        run[at] = dense.get(row, left + at);
+  }
+
+  Cells dense;
+  PackedBlocks blocks;
+  Copying how;
+};
+
+/// The bytes of a weights::Bitmap.
+struct PackedBitmap {
+  using Bitmap = weights::Bitmap;
+  static constexpr int lanes = 32;
+
+  PackedBitmap(void *bytes, int64_t rows, int64_t cols)
+      : across((cols + Bitmap::cols - 1) / Bitmap::cols),
+        count((rows + Bitmap::rows - 1) / Bitmap::rows * across),
+        offsets(static_cast<uint32_t *>(bytes)) {}
+
+  SGPU_ON_BOTH int64_t tableBytes() const {
+    return (4 * count / Bitmap::unit + 1) * Bitmap::unit;
+  }
+  SGPU_ON_BOTH char *pieces() const {
+    return reinterpret_cast<char *>(offsets) + tableBytes();
+  }
+
+  int64_t across, count;
+  uint32_t *offsets;
+};
+
+/// One lane's share of a piece. Packing writes all masks, and then the values.
+struct CopyLane {
+  enum Step : uint8_t { PackMask, PackValues, Unpack };
+  using Bitmap = weights::Bitmap;
+
+  SGPU_ON_BOTH void operator()(int64_t index) const {
+    int64_t number = index / PackedBitmap::lanes,
+            lane = index % PackedBitmap::lanes;
+    char *piece =
+        bitmap.pieces() + int64_t(bitmap.offsets[number]) * Bitmap::unit;
+    auto *masks = reinterpret_cast<uint64_t *>(piece);
+    auto *next = reinterpret_cast<uint16_t *>(piece + Bitmap::maskBytes);
+    for (int64_t other = 0; step != PackMask && other < lane; ++other)
+#ifdef __CUDA_ARCH__
+      next += __popcll(masks[other]);
+#else
+      next += __builtin_popcountll(masks[other]);
+#endif
+    uint64_t mask = step == PackMask ? 0 : masks[lane];
+    for (int64_t bit = 0; bit < 64; ++bit) {
+      int64_t row =
+          number / bitmap.across * Bitmap::rows + lane / 4 + bit / 2 % 2 * 8;
+      int64_t col = number % bitmap.across * Bitmap::cols + bit / 4 * 8 +
+                    lane % 4 * 2 + bit % 2;
+      if (step == PackMask)
+        mask |= uint64_t(dense.get(row, col) != 0) << bit;
+      else if (step == Unpack)
+        dense.set(row, col, mask >> bit & 1 ? *next++ : 0);
+      else if (mask >> bit & 1)
+        *next++ = dense.get(row, col);
+    }
+    if (step == PackMask)
+      masks[lane] = mask;
+  }
+
+  Cells dense;
+  PackedBitmap bitmap;
+  Step step;
+};
+
+/// Copies an element between two arrays of one shape and type.
+struct CopyElement {
+  SGPU_ON_BOTH void operator()(int64_t index) const {
+    to.store(to.offsetOf(index), from.load(from.offsetOf(index)));
+  }
+
+  Strided to, from;
+};
+
+} // namespace sgpu

@@ -1,0 +1,220 @@
+//===- Expansion.cu - Writing 16-bit weights out densely ------------------===//
+//
+// The first blocks of each launch take the survey.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Runtime/CUDA/Parallel.cuh"
+#include "WeightFamily.h"
+
+namespace sgpu::gpu {
+using weights::Bitmap;
+
+static constexpr int threads = 256, warps = threads / warpLanes;
+
+namespace {
+/// A Survey, as runs of 16-bit elements.
+struct Surveyor {
+  explicit Surveyor(const Survey &survey)
+      : values(static_cast<const uint16_t *>(survey.dense.values)),
+        runs(survey.dense.runs()), length(survey.dense.runLength()),
+        pitch(survey.dense.ld),
+        exponent(survey.dense.type == SGPU_F16 ? 0x7C00 : 0x7F80),
+        flags(survey.flags), count(survey.count) {
+    if (pitch == length)
+      length *= std::exchange(runs, 1);
+    isAligned = alignmentOf(values) == 16 && (runs == 1 || pitch % 8 == 0);
+  }
+
+  /// A word's halves have their sign bit set if they are not finite.
+  __device__ uint32_t test(uint32_t word) const {
+    uint32_t both = exponent * 0x10001;
+    return (word & both) + (0x80008000 - both);
+  }
+  __device__ void operator()(int block) const {
+    uint32_t found = 0;
+    // The blocks share the runs, or the only one.
+    int64_t first = runs == 1 ? block * threads + threadIdx.x : threadIdx.x,
+            step = runs == 1 ? count * threads : threads;
+    int64_t pieces = isAligned ? length / 8 : 0;
+    for (int64_t run = runs == 1 ? 0 : block; run < runs; run += count) {
+      const uint16_t *start = values + run * pitch;
+#pragma unroll 4
+      for (int64_t at = first; at < pieces; at += step) {
+        uint4 it = __ldg(reinterpret_cast<const uint4 *>(start) + at);
+        found |= test(it.x) | test(it.y) | test(it.z) | test(it.w);
+      }
+      for (int64_t at = 8 * pieces + first; at < length; at += step)
+        found |= test(start[at]);
+    }
+    int any = __syncthreads_or(found & 0x80008000);
+    if (threadIdx.x == 0)
+      flags[block] = any;
+  }
+
+  const uint16_t *values;
+  int64_t runs, length, pitch;
+  bool isAligned;
+  uint32_t exponent;
+  int32_t *flags;
+  int32_t count;
+};
+
+template <typename Body>
+__global__ __launch_bounds__(threads) void expand(Surveyor surveyor,
+                                                  Body body) {
+  extern __shared__ uint4 room[];
+  if (blockIdx.x < surveyor.count)
+    surveyor(blockIdx.x);
+  else
+    body(int64_t(blockIdx.x) - surveyor.count, room);
+}
+} // namespace
+
+/// Runs `body(block, shared memory)` in so many blocks.
+template <typename Body>
+static void launch(CudaDevice &device, const Survey &survey, int64_t blocks,
+                   size_t sharedBytes, Body body) {
+  if (blocks + survey.count == 0)
+    return;
+  expand<<<blocks + survey.count, threads, sharedBytes, device.stream>>>(
+      Surveyor(survey), body);
+  check(cudaGetLastError(), "expanding the weights");
+}
+
+/// An entry that is zero keeps a sign, which tells it from no entry.
+static __device__ uint16_t asEntry(uint16_t bits) {
+  return bits == 0 ? 0x8000 : bits;
+}
+
+void takeSurvey(CudaDevice &device, const Survey &survey) {
+  launch(device, survey, 0, 0, [] __device__(int64_t, uint4 *) {});
+}
+
+void expandCsr(CudaDevice &device, const ProductCall &call, const Dense &to,
+               const Survey &survey) {
+  Pattern pattern = Pattern::of(call.csr);
+  const auto *values = static_cast<const uint16_t *>(call.csr.values);
+  auto *out = static_cast<uint16_t *>(to.values);
+  int64_t pitch = to.ld;
+  auto stretch = static_cast<int32_t>(std::min<int64_t>(pitch, 16384));
+  launch(device, survey, to.rows, 2 * stretch,
+         [=] __device__(int64_t row, uint4 *room) {
+           int32_t begin = pattern.offsets[row], end = pattern.offsets[row + 1];
+           for (int64_t first = 0; first < pitch; first += stretch) {
+             auto pieces =
+                 static_cast<int32_t>(min(int64_t(stretch), pitch - first) / 8);
+             int32_t last =
+                 first + stretch >= pitch
+                     ? end
+                     : lowerBound(pattern.columns, begin, end, first + stretch);
+             for (int32_t at = threadIdx.x; at < pieces; at += threads)
+               room[at] = {};
+             __syncthreads();
+#pragma unroll 4
+             for (int32_t at = begin + threadIdx.x; at < last; at += threads)
+               reinterpret_cast<uint16_t *>(
+                   room)[__ldcs(pattern.columns.words +
+                                int64_t(at) * pattern.columns.stride) -
+                         first] = asEntry(__ldcs(values + at));
+             __syncthreads();
+             for (int32_t at = threadIdx.x; at < pieces; at += threads)
+               reinterpret_cast<uint4 *>(out + row * pitch + first)[at] =
+                   room[at];
+             begin = last;
+           }
+         });
+}
+
+void expandBlocks(CudaDevice &device, const ProductCall &call, const Dense &to,
+                  const Survey &survey) {
+  constexpr int sharers = 8;
+  const SgpuSparse &matrix = *call.blocks;
+  Pattern pattern = Pattern::of(call.csr);
+  Indices positions(call.positions, call.csr.indexType);
+  auto height = static_cast<int32_t>(matrix.storage.blockRows),
+       width = static_cast<int32_t>(matrix.storage.blockCols);
+  auto perRow = static_cast<int32_t>(countBlocksSideBySide(matrix));
+  const auto *values = static_cast<const uint16_t *>(matrix.values);
+  auto *out = static_cast<uint16_t *>(to.values);
+  int64_t pitch = to.ld;
+  bool transposed = call.transposed;
+  device.clear(out, 2 * to.rows * pitch);
+  launch(device, survey, int64_t(pattern.rows) * sharers, 0,
+         [=] __device__(int64_t block, uint4 *) {
+           int64_t outer = block / sharers;
+           for (int32_t entry = pattern.offsets[outer] + block % sharers;
+                entry < pattern.offsets[outer + 1]; entry += sharers) {
+             int64_t inner = pattern.columns[entry];
+             int32_t position = positions.words ? positions[entry] : entry;
+             int64_t within = position % perRow;
+             const uint16_t *from =
+                 values + ((position - within) * height + within) * width;
+             uint16_t *corner = out +
+                                (transposed ? inner : outer) * height * pitch +
+                                (transposed ? outer : inner) * width;
+             for (int32_t at = threadIdx.x; at < height * width; at += threads)
+               corner[at / width * pitch + at % width] = asEntry(
+                   from[int64_t(at / width) * perRow * width + at % width]);
+           }
+         });
+}
+
+/// A warp takes a piece. Its lanes put their elements in place in shared
+/// memory.
+void expandBitmap(CudaDevice &device, const ProductCall &call, const Dense &to,
+                  const Survey &survey) {
+  // In units of 16 bytes. One more spreads a fragment over the banks.
+  constexpr int rowUnits = Bitmap::cols / 8, padded = rowUnits + 1;
+  constexpr int pieceUnits = Bitmap::mostBytes / Bitmap::unit;
+  static_assert(Bitmap::rows * padded <= pieceUnits);
+  const auto *offsets = static_cast<const uint32_t *>(call.csr.offsets);
+  const auto *pieces = static_cast<const uint4 *>(call.csr.values);
+  auto *out = static_cast<uint4 *>(to.values);
+  int64_t across = to.ld / Bitmap::cols,
+          count = (to.rows + Bitmap::rows - 1) / Bitmap::rows * across;
+  launch(device, survey, (count + warps - 1) / warps, warps * Bitmap::mostBytes,
+         [=] __device__(int64_t block, uint4 *room) {
+           int warp = threadIdx.x / warpLanes, lane = threadIdx.x % warpLanes;
+           int64_t number = block * warps + warp;
+           if (number >= count)
+             return;
+           uint4 *own = room + warp * pieceUnits;
+           const uint4 *piece = pieces + offsets[number];
+           auto units = static_cast<int>(offsets[number + 1] - offsets[number]);
+#pragma unroll 3
+           for (int at = lane; at < units; at += warpLanes)
+             own[at] = __ldcs(piece + at);
+           __syncwarp();
+           uint2 masks = reinterpret_cast<uint2 *>(own)[lane];
+           int mine = __popc(masks.x) + __popc(masks.y), upToHere = mine;
+           for (int apart = 1; apart < warpLanes; apart *= 2) {
+             int more = __shfl_up_sync(~0U, upToHere, apart);
+             upToHere += lane >= apart ? more : 0;
+           }
+           const uint16_t *next = reinterpret_cast<uint16_t *>(own) +
+                                  Bitmap::maskBytes / 2 + (upToHere - mine);
+           // NOLINTNEXTLINE(modernize-avoid-c-arrays): registers.
+           uint32_t words[32] = {};
+#pragma unroll
+           for (int bit = 0; bit < 64; ++bit)
+             if ((bit < 32 ? masks.x : masks.y) >> bit % 32 & 1)
+               words[bit / 2] |= uint32_t(*next++) << bit % 2 * 16;
+           __syncwarp();
+#pragma unroll
+           for (int at = 0; at < 32; ++at)
+             reinterpret_cast<uint32_t *>(
+                 own + (lane / 4 + at % 2 * 8) * padded + at / 2)[lane % 4] =
+                 words[at];
+           __syncwarp();
+           uint4 *corner = out + (number / across * Bitmap::rows * across +
+                                  number % across) *
+                                     rowUnits;
+#pragma unroll
+           for (int row = lane / rowUnits; row < Bitmap::rows; row += 2)
+             corner[row * across * rowUnits + lane % rowUnits] =
+                 own[row * padded + lane % rowUnits];
+         });
+}
+
+} // namespace sgpu::gpu
