@@ -1,4 +1,4 @@
-//===- ProductOps.cpp - Products and solves with dense operands -----------===//
+//===- ProductOps.cpp - Products with dense operands ----------------------===//
 
 #include "Epilogue.h"
 #include "Verification.h"
@@ -23,7 +23,33 @@ static LogicalResult verifyAlg(ProductOpInterface op, SpMMAlg alg) {
                                    op.getDeterministic()));
 }
 
+static LogicalResult verifyDot(SpMVDotOp op) {
+  constexpr int64_t mostParts = 65536;
+  MemRefType other = op.getOther().getType(), parts = op.getParts().getType();
+  if (op.getWorkspace())
+    return op.emitOpError() << "takes no workspace";
+  for (Value it : cast<ProductOpInterface>(*op).getDescriptors())
+    if (isErased(it) ||
+        getDescriptorElementType(it.getType()) != other.getElementType())
+      return op.emitOpError()
+             << "needs descriptors of " << other.getElementType()
+             << " as its other vector is, not " << it.getType();
+  if (int64_t rows = getOperandInfo(op.getDnY()).rows;
+      rows >= 0 && other.hasStaticShape() && rows != other.getDimSize(0))
+    return op.emitOpError()
+           << "y has " << rows << " elements, but the other vector has "
+           << other.getDimSize(0);
+  if (parts.getDimSize(0) < 1 || parts.getDimSize(0) > mostParts)
+    return op.emitOpError() << "needs a static number of parts from 1 to "
+                            << mostParts << ", not " << parts;
+  if (failed(verifyContiguous(op, "the other vector", other)))
+    return failure();
+  return verifyContiguous(op, "the parts", parts);
+}
+
 LogicalResult sparse_gpu::detail::verifyProductOp(ProductOpInterface op) {
+  if (auto dot = dyn_cast<SpMVDotOp>(*op); dot && failed(verifyDot(dot)))
+    return failure();
   if (op.getProduct() == sgpu::Product::SDDMM &&
       (op.getModeA() == Mode::ConjugateTranspose ||
        op.getModeB() == Mode::ConjugateTranspose))
@@ -50,22 +76,4 @@ LogicalResult sparse_gpu::detail::verifyProductOp(ProductOpInterface op) {
     return op.emitOpError()
            << "asks for cuSPARSE, which takes no region or reduction";
   return alg ? verifyAlg(op, *alg) : success();
-}
-
-template <typename Op>
-static LogicalResult verifySolve(Op op, bool vectors, Mode modeB) {
-  return report(op, sgpu::checkSolve(
-                        vectors, getOperandInfo(op.getSpmatA(), op.getModeA()),
-                        getOperandInfo(op.getB(), modeB),
-                        getOperandInfo(op.getX())));
-}
-
-LogicalResult SpSMOp::verify() {
-  if (getB() == getX() && getModeB() != Mode::NonTranspose)
-    return emitOpError() << "cannot solve in place with a transposed B";
-  return verifySolve(*this, false, getModeB());
-}
-
-LogicalResult SpSVOp::verify() {
-  return verifySolve(*this, true, Mode::NonTranspose);
 }

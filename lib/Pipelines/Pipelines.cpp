@@ -59,6 +59,7 @@ static void addExpansions(OpPassManager &pm) {
 void sparse_gpu::buildPreparationPipeline(OpPassManager &pm,
                                           const PipelineOptions &options) {
   pm.addPass(createSparseGPURequireDimsPass());
+  pm.addPass(createSparseGPUInlineStepsPass());
   pm.addPass(createConvertGPUToSparseGPUPass());
   if (options.prune)
     pm.addPass(createSparseGPUPruneConversionsPass());
@@ -103,12 +104,16 @@ void sparse_gpu::buildLoweringPipeline(OpPassManager &pm,
   pm.addPass(createSparseGPUPlaceBuffersPass({options.device}));
   pm.addPass(createSparseGPURequireApartPass({options.device}));
   pm.addPass(createSparseGPUFreezePass());
+  pm.addNestedPass<func::FuncOp>(createSparseGPURequireShapesPass());
+  pm.addPass(createSparseGPUFuseVectorsPass());
   pm.addPass(createSparseGPUGeneratePass(
       {options.device, options.chip, options.defer}));
-  pm.addNestedPass<func::FuncOp>(createSparseGPURequireShapesPass());
   pm.addPass(createConvertLinalgToGemmPass({options.device}));
   pm.addNestedPass<func::FuncOp>(createConvertLinalgToKernelsPass());
   pm.addNestedPass<func::FuncOp>(createSparseGPUHoistPass());
+  if (options.device == Device::CUDA)
+    pm.addPass(createSparseGPUReplayLoopsPass({options.explain}));
+  pm.addPass(createSparseGPULowerReplaysPass({options.device}));
   pm.addPass(createGpuKernelOutliningPass());
   addExpansions(pm);
   if (options.device == Device::CUDA)
@@ -136,6 +141,7 @@ void sparse_gpu::buildPartialPipeline(OpPassManager &pm,
   pm.addPass(createSparseGPUFreezePass());
   pm.addPass(createSparseGPUGeneratePass(
       {options.device, options.chip, options.defer}));
+  pm.addPass(createSparseGPULowerReplaysPass({options.device}));
 
   OpPassManager generated(ModuleOp::getOperationName());
   addExpansions(generated);

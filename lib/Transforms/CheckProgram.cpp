@@ -71,9 +71,9 @@ static Operation *widenDestruction(Operation *destroy, Value descriptor) {
 static SmallVector<Operation *> getUsersOfOwnedArrays(Value descriptor) {
   Operation *creator = descriptor.getDefiningOp();
   if (!isa_and_present<AddOp, CloneOp, ConvertOp, ConvertValuesOp, EmptyLikeOp,
-                       FilterOp, FromDenseOp, GatherRowsOp, MapEntriesOp,
-                       RowSharesOp, SortOp, SpGEMMOp, SpGEMMSymbolicOp,
-                       TransposeOp>(creator) ||
+                       FilterOp, FromDenseOp, GatherRowsOp, IC0Op, ILU0Op,
+                       MapEntriesOp, RowSharesOp, SortOp, SpGEMMOp,
+                       SpGEMMSymbolicOp, TransposeOp>(creator) ||
       !staysInSight(descriptor))
     return {};
   // A clone may keep the indices alive, but never the values.

@@ -70,41 +70,73 @@ static bool shouldFuse(OpOperand *operand) {
           consumer.getMatchingIndexingMap(operand).isPermutation());
 }
 
-/// Whether `op` can write over `old`, which it reads last and in step.
-static bool canOverwrite(linalg::GenericOp op, OpOperand &init, Value old) {
-  auto readsNoLater = [&](OpOperand &use) {
+/// Whether `old` is read no later than by `op`, and by that in step.
+static bool isReadLast(Operation *op, OpOperand &init, Value old) {
+  return llvm::all_of(old.getUses(), [&](OpOperand &use) {
     Operation *user = op->getBlock()->findAncestorOpInBlock(*use.getOwner());
-    if (use.getOwner() == op)
-      return op.getMatchingIndexingMap(&use) ==
-             op.getMatchingIndexingMap(&init);
+    if (use.getOwner() == op) {
+      auto map = dyn_cast<linalg::GenericOp>(op);
+      return map && map.getNumReductionLoops() == 0 &&
+             map.getMatchingIndexingMap(&use) ==
+                 map.getMatchingIndexingMap(&init);
+    }
     // A memref of `old` may be read at any time.
     if (isa<bufferization::ToBufferOp>(use.getOwner()))
       return false;
     return isa<tensor::DimOp>(use.getOwner()) ||
            (user && user->isBeforeInBlock(op));
-  };
-  return init.get().getDefiningOp<tensor::EmptyOp>() &&
-         op.getNumReductionLoops() == 0 &&
-         old.getType() == init.get().getType() &&
-         llvm::is_contained(op.getInputs(), old) &&
-         llvm::all_of(old.getUses(), readsNoLater);
+  });
 }
 
-/// Fusion gives each result a fresh tensor. Where a loop updates what it
+/// The first tensor that others have only been written over, up to this one.
+static Value findOriginal(Value tensor) {
+  while (auto op = tensor.getDefiningOp<DestinationStyleOpInterface>())
+    tensor = op.getTiedOpOperand(cast<OpResult>(tensor))->get();
+  return tensor;
+}
+
+static bool haveSameSizes(tensor::EmptyOp empty, Value tensor) {
+  tensor = findOriginal(tensor);
+  if (auto other = tensor.getDefiningOp<tensor::EmptyOp>())
+    return other.getMixedSizes() == empty.getMixedSizes();
+  return llvm::all_of(
+      llvm::seq<unsigned>(empty.getType().getRank()), [&](unsigned dim) {
+        if (!empty.getType().isDynamicDim(dim))
+          return true;
+        auto size = empty.getDynamicSize(dim).getDefiningOp<tensor::DimOp>();
+        return size && size.getConstantIndex() == dim &&
+               findOriginal(size.getSource()) == tensor;
+      });
+}
+
+/// What an operand of a loop's `yield` starts as, and what the body gets for
+/// it.
+static std::pair<Value, Value> findCarried(OpOperand &next) {
+  unsigned at = next.getOperandNumber();
+  Operation *parent = next.getOwner()->getParentOp();
+  if (auto loop = dyn_cast<scf::ForOp>(parent))
+    return {loop.getInitArgs()[at], loop.getRegionIterArg(at)};
+  if (auto loop = dyn_cast<scf::WhileOp>(parent))
+    for (auto [passed, old] : llvm::zip_equal(loop.getConditionOp().getArgs(),
+                                              loop.getAfterArguments()))
+      if (passed == loop.getBeforeArguments()[at])
+        return {loop.getInits()[at], old};
+  return {};
+}
+
+/// Fusion gives each result a fresh tensor. Where a loop replaces what it
 /// carries, this saves it an allocation and a copy in each iteration.
 static void updateInPlace(scf::YieldOp yield) {
-  Block *body = yield->getBlock();
-  for (Value next : yield.getResults()) {
-    auto op = next.getDefiningOp<linalg::GenericOp>();
-    if (!op || op->getBlock() != body)
+  for (OpOperand &next : yield->getOpOperands()) {
+    auto op = next.get().getDefiningOp<DestinationStyleOpInterface>();
+    auto [first, old] = findCarried(next);
+    if (!op || !old || op->getBlock() != yield->getBlock())
       continue;
-    size_t fromEnd =
-        yield.getResults().end() - llvm::find(yield.getResults(), next);
-    OpOperand *init = op.getTiedOpOperand(cast<OpResult>(next));
-    if (fromEnd > body->getNumArguments())
-      continue;
-    Value old = body->getArgument(body->getNumArguments() - fromEnd);
-    if (canOverwrite(op, *init, old))
+    OpOperand *init = op.getTiedOpOperand(cast<OpResult>(next.get()));
+    auto empty = init->get().getDefiningOp<tensor::EmptyOp>();
+    if (empty && isReadLast(op, *init, old) &&
+        (llvm::is_contained(op->getOperands(), old) ||
+         haveSameSizes(empty, old) || haveSameSizes(empty, first)))
       init->set(old);
   }
 }

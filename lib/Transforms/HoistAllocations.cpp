@@ -1,5 +1,6 @@
 //===- HoistAllocations.cpp - Allocations and descriptors leave loops -----===//
 
+#include "Analysis/PlainDescriptors.h"
 #include "Analysis/Search.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -7,7 +8,6 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
-#include "sparse-gpu/Analysis/BufferUses.h"
 #include "sparse-gpu/Transforms/Passes.h"
 
 namespace mlir::sparse_gpu {
@@ -29,22 +29,6 @@ static Operation *findEnd(Operation *start) {
                  ends[0]->getNumOperands() == 1 && ends[0]->getNumResults() == 0
              ? ends[0]
              : nullptr;
-}
-
-/// Whether an op makes a dense descriptor that cannot fail, and that nothing
-/// changes or passes on.
-static bool isPlainDescriptor(Operation *op) {
-  if (!isa<CreateDnMatOp, CreateDnVecOp>(op) || op->getNumOperands() != 1)
-    return false;
-  auto memref = cast<MemRefType>(op->getOperand(0).getType());
-  return memref.getLayout().isIdentity() &&
-         memref.getShape() == getDescriptorShape(op->getResultTypes()[0]) &&
-         llvm::all_of(op->getUsers(), [](Operation *user) {
-           return user->hasAttr(inspectsAttrName) ||
-                  (isa_and_present<SparseGPUDialect>(user->getDialect()) &&
-                   !isa<CastOp, ReleaseOp, SetStridedBatchOp, SetValuesOp>(
-                       user));
-         });
 }
 
 /// Lets a descriptor live on in place of the next one of its memref.

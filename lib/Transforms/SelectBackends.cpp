@@ -26,7 +26,9 @@ static sgpu::Support getSupport(Operation *op) {
   }
   if (isa<AttentionOp, SpGEMMSymbolicOp, SpGEMMNumericOp>(op))
     return sgpu::Generated;
-  if (isa<SpGEMMCreateDescrOp, SpSMOp, SpSVOp>(op))
+  if (isa<SpSMOp, SpSVOp>(op))
+    return sgpu::Both;
+  if (isa<SpGEMMCreateDescrOp>(op))
     return sgpu::Library;
   auto dot = dyn_cast<DotOpInterface>(op);
   if (!dot)
@@ -68,9 +70,7 @@ struct SelectPass : impl::SparseGPUSelectPassBase<SelectPass> {
     auto spgemm = dyn_cast<SpGEMMOp>(op);
     Backend choice = backend;
     StringRef reason = "as asked";
-    if (isa<SpSMOp, SpSVOp>(op)) {
-      choice = Backend::Auto;
-    } else if (described && described.getAlg()) {
+    if (described && described.getAlg()) {
       choice = Backend::Library;
       reason = "since it names an algorithm";
     } else if (described && (described.getWorkspace() ||

@@ -3,7 +3,7 @@
 import sys
 
 # Importing three of these is what connects the core to the ops and to the array libraries.
-from sparse_gpu import _build_info, _torch_tracer, libraries  # noqa: F401
+from sparse_gpu import _build_info, _torch_tracer, libraries, linalg  # noqa: F401
 from sparse_gpu._core.array import Array
 from sparse_gpu._core.device import Device
 from sparse_gpu._core.errors import CompileError, DeviceError, Error, InputError

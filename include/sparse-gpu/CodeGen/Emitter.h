@@ -152,6 +152,9 @@ public:
   /// for (i = first; i < last; i += step), which is not unrolled.
   void loop(Term first, Term last, Term step, function_ref<void(Val)> body);
 
+  /// do {} while (body()).
+  void repeat(function_ref<Val()> body);
+
   /// for (i = 0; i < min(limit, count); i += step), unrolled; limit is above 0.
   void unrolled(Val limit, int count, int step, function_ref<void(int)> body);
 

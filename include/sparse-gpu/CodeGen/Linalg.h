@@ -8,6 +8,14 @@
 
 namespace mlir::sparse_gpu {
 
+/// Marks an op of one loop whose first results are vectors, each written an
+/// element at a time, and whose others are totals. It gives the number of those
+/// vectors. No step depends on another.
+inline constexpr StringLiteral vectorsAttrName = "sparse_gpu.vectors";
+
+/// Whether the terms of a result may be taken in any order.
+bool hasFreeOrder(linalg::LinalgOp op, OpOperand &result);
+
 /// Writes, before an op on memrefs, the launches that compute it.
 SmallVector<gpu::LaunchOp> emitLaunches(linalg::LinalgOp op);
 

@@ -34,6 +34,8 @@ struct ProductSpec {
   /// For packed weights: whether they are unstructured, and whether they are to
   /// be expanded whatever `n` is.
   bool hasBitmaps = false, mustExpand = false;
+  /// Whether it is an `spmv_dot`.
+  bool hasDot = false;
 
   bool isFused() const {
     return multiply || epilogue || reduce != Reduction::Sum;

@@ -194,6 +194,50 @@ def SparseGPUCompileKernelsPass : Pass<"sparse-gpu-compile-kernels", "ModuleOp">
   let dependentDialects = ["::mlir::gpu::GPUDialect", "::mlir::NVVM::NVVMDialect"];
 }
 
+def SparseGPUFuseVectorsPass : Pass<"sparse-gpu-fuse-vectors", "ModuleOp"> {
+  let summary = "Fuse updates of vectors and reductions, on memrefs";
+  let description = [{
+    A dot product with the result of an `spmv` makes that an `spmv_dot`, on the
+    GPU. Then each `linalg` op that goes once along some vectors joins the later
+    one that shares most of them, if the ops between allow it. A fused op has up
+    to 16 operands and 4 totals.
+  }];
+  let dependentDialects = ["SparseGPUDialect", "::mlir::arith::ArithDialect",
+                           "::mlir::gpu::GPUDialect",
+                           "::mlir::linalg::LinalgDialect"];
+}
+
+def SparseGPUReplayLoopsPass : Pass<"sparse-gpu-replay-loops", "ModuleOp"> {
+  let summary = "Keep loops, their numbers and their tests on the GPU";
+  let description = [{
+    An `scf.for` or `scf.while` becomes a `replay` if it carries only numbers,
+    and holds only what a `replay` may, transfers of single elements to the host,
+    and arithmetic on those. Only launches may use the numbers that
+    change. These then live on the GPU, and the arithmetic joins the launches of
+    one block beside it. A loop that did not wait for the stream is changed only
+    if it still need not.
+  }];
+  let options = [
+    Option<"explain", "explain", "bool", "false",
+           "Give a remark for each loop that has work for the GPU">
+  ];
+  let dependentDialects = ["SparseGPUDialect", "::mlir::arith::ArithDialect",
+                           "::mlir::gpu::GPUDialect",
+                           "::mlir::LLVM::LLVMDialect",
+                           "::mlir::math::MathDialect",
+                           "::mlir::memref::MemRefDialect",
+                           "::mlir::scf::SCFDialect"];
+}
+
+def SparseGPULowerReplaysPass : Pass<"sparse-gpu-lower-replays", "ModuleOp"> {
+  let summary = "Turn each `replay` into a loop that the runtime steers";
+  let options = [DeviceOption];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::LLVM::LLVMDialect",
+                           "::mlir::memref::MemRefDialect",
+                           "::mlir::scf::SCFDialect"];
+}
+
 def SparseGPULowerRegionsPass : Pass<"sparse-gpu-lower-regions", "func::FuncOp"> {
   let summary = "Turn `scf` loops and choices into branches, from the last one";
   let description = [{

@@ -37,6 +37,15 @@ def SparseGPU_SpMVOperands : SparseGPU_Factoring<"SpMV",
     ["spmatA", "dnX", "dnY"], 0,
     !strconcat(SparseGPU_NoAlg, "Mode getModeB() { return Mode::NonTranspose; }\n")>;
 
+def SparseGPU_SpMVDotOperands : SparseGPU_Factoring<"SpMV",
+    !con(SparseGPU_SpMVOperands.operands,
+         (ins Arg<MemRefRankOf<[F32, F64], [1]>, "", [MemRead]>:$other,
+              Arg<MemRefRankOf<[F64], [1]>, "", [MemWrite]>:$parts)),
+    SparseGPU_SpMVOperands.names, 0, SparseGPU_SpMVOperands.defaults> {
+  let format = SparseGPU_SpMVOperands.format #
+      " `dot` `(` $other `:` type($other) `)` `into` `(` $parts `:` type($parts) `)`";
+}
+
 def SparseGPU_SDDMMOperands : SparseGPU_Factoring<"SDDMM",
     (ins Arg<SparseGPU_DnMatOrAny, "", [MemRead]>:$dnmatA,
          Arg<SparseGPU_DnMatOrAny, "", [MemRead]>:$dnmatB,
@@ -180,6 +189,31 @@ def SparseGPU_SpMVOp : SparseGPU_ProductOp<"spmv", SparseGPU_SpMVOperands> {
     }
     ```
   }];
+}
+
+def SparseGPU_SpMVDotOp : SparseGPU_ProductOp<"spmv_dot", SparseGPU_SpMVDotOperands,
+                                              "RUN", /*sizes=*/0, /*fuses=*/0> {
+  let summary = "`spmv`, and the dot product of its result with another vector";
+  let description = [{
+    The elements of `parts` become numbers that add up to that dot product. A
+    kernel that can computes them as it writes y.
+
+    - A, x, y and the other vector are all `f32` or all `f64`.
+    - That vector has y's size. It may be x, but must not overlap y.
+    - Both memrefs are contiguous, and `parts` has a static size from 1 to 65,536.
+    - It takes no workspace.
+
+    ```mlir
+    !A = !sparse_gpu.sp_mat<?x?xf64, csr, i32>
+    !V = !sparse_gpu.dn_vec<?xf64>
+    func.func @apply(%a: !A, %x: !V, %y: !V, %w: memref<?xf64>, %parts: memref<2048xf64>) {
+      sparse_gpu.spmv_dot %a, %x, %y dot(%w : memref<?xf64>) into(%parts : memref<2048xf64>)
+          : !A, !V, !V
+      return
+    }
+    ```
+  }];
+  let builders = [];
 }
 
 def SparseGPU_SDDMMOp : SparseGPU_ProductOp<"sddmm", SparseGPU_SDDMMOperands> {

@@ -75,6 +75,14 @@ def SparseGPUFuseDensePass : Pass<"sparse-gpu-fuse-dense", "func::FuncOp"> {
                            "::mlir::tensor::TensorDialect"];
 }
 
+def SparseGPUInlineStepsPass : Pass<"sparse-gpu-inline-steps", "ModuleOp"> {
+  let summary = "Inline the small functions of `linalg` ops that loops call";
+  let description = [{
+    Such a function is one block of up to 200 ops, and calls no other. Its ops
+    can then be fused with the loop's, and the loop replayed.
+  }];
+}
+
 def SparseGPUHoistPass : Pass<"sparse-gpu-hoist", "func::FuncOp"> {
   let summary = "Share dense descriptors, and move them and buffers out of loops";
   let description = [{

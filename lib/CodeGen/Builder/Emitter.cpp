@@ -321,6 +321,20 @@ void Emitter::loop(Term first, Term last, Term step,
     placeholder.replaceAllUsesWith(value);
 }
 
+void Emitter::repeat(function_ref<Val()> body) {
+  // Canonicalization drops the variables that the body leaves alone.
+  auto op = create<scf::WhileOp>(ValueRange(current).getTypes(), current,
+                                 nullptr, nullptr);
+  Block &before = *op.getBeforeBody(), &after = *op.getAfterBody();
+  size_t live = current.size();
+  emitInto(before, Values(before.getArguments()), [&] {
+    Val again = body();
+    create<scf::ConditionOp>(again, ArrayRef(current).take_front(live));
+  });
+  emitInto(after, current, [&] { create<scf::YieldOp>(after.getArguments()); });
+  current.assign(op.result_begin(), op.result_end());
+}
+
 // --- Scheduling ---
 
 static bool isMovable(Operation &op) {

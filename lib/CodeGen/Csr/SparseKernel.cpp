@@ -22,6 +22,8 @@ std::string SparseKernel::getSymbol(const Spec &spec,
                     name, spell(spec.input), spell(spec.output),
                     8 * spec.indexBytes, shape.exact ? "_exact" : "",
                     spec.hasAlpha ? "_alpha" : "", spec.hasBeta ? "_beta" : "");
+  if (spec.hasDot)
+    symbol += "_dot";
   if (shape.narrowBytes)
     symbol += "_n" + std::to_string(spec.n);
   if (spec.reduce != Reduction::Sum)
@@ -45,8 +47,8 @@ gpu::GPUModuleOp SparseKernel::finish() {
   return KernelBuilder::finish();
 }
 
-void SparseKernel::storeResults(Val condition, Pointer to, Val row, Val column,
-                                ArrayRef<Val> sums, Val downwards) {
+Val SparseKernel::storeResults(Val condition, Pointer to, Val row, Val column,
+                               ArrayRef<Val> sums, Val downwards) {
   ProductArithmetic::Context context = {csr.alpha, csr.beta, {},         {}, {},
                                         {},        words,    globalSpace};
   if (spec.reduce == Reduction::Mean || spec.zeroesEmptyRows()) {
@@ -59,6 +61,7 @@ void SparseKernel::storeResults(Val condition, Pointer to, Val row, Val column,
              (spec.sparseResult ? column : select(inside(column), column, 0));
   }
   size_t size = getPieceSize(to.element, sums.size());
+  Val last;
   for (size_t first = 0; first < sums.size(); first += size, to = to + size) {
     SmallVector<Val> results(sums.slice(first, size)), old(size);
     if (spec.showsOld())
@@ -78,7 +81,9 @@ void SparseKernel::storeResults(Val condition, Pointer to, Val row, Val column,
     // A vector's results are few and scattered, and better merged in the cache.
     storeIf(condition, to, results,
             spec.vectorResult ? Access::Plain : Access::Streaming);
+    last = results.back();
   }
+  return last;
 }
 
 // --- The plan and the operands ---

@@ -96,9 +96,9 @@ protected:
   }
   /// Turns whole sums into neighbouring elements of the result, of which the
   /// first is at `row` and `column`, and writes them. They lie along a row,
-  /// unless `downwards` is 1.
-  void storeResults(Val condition, Pointer to, Val row, Val column,
-                    ArrayRef<Val> sums, Val downwards = {});
+  /// unless `downwards` is 1. It gives the last.
+  Val storeResults(Val condition, Pointer to, Val row, Val column,
+                   ArrayRef<Val> sums, Val downwards = {});
 
   // The plan and the sparse matrix.
   /// The position of this group's item, where each group has one.
@@ -145,9 +145,9 @@ protected:
                  at(csr.second, spec.output, row, column), row, column, sums);
   }
   /// Stores an element of a second operand that is a vector.
-  void storeRow(Val condition, Val row, Val sum) {
-    storeResults(condition, csr.second.values.as(spec.output) + row, row,
-                 i32(0), sum);
+  Val storeRow(Val condition, Val row, Val sum) {
+    return storeResults(condition, csr.second.values.as(spec.output) + row, row,
+                        i32(0), sum);
   }
   /// Stores the lane's sums of the block's slice of a row.
   void storeSlice(Val condition, Val row, ArrayRef<Var> sums);

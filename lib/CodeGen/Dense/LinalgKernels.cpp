@@ -49,15 +49,23 @@ static Operation *findCombiner(linalg::LinalgOp op, OpOperand &init) {
              : nullptr;
 }
 
+static size_t countVectors(linalg::LinalgOp op) {
+  auto count = op->getAttrOfType<IntegerAttr>(vectorsAttrName);
+  return count ? count.getInt() : 0;
+}
+
+static MutableArrayRef<OpOperand> getInits(linalg::LinalgOp op) {
+  return op.getDpsInitsMutable();
+}
+
 namespace {
 /// An op's loops, by what they number.
 struct LoopRoles {
   explicit LoopRoles(linalg::LinalgOp op) {
     SmallVector<utils::IteratorType> kinds = op.getIteratorTypesArray();
-    auto maps =
-        llvm::map_to_vector(op.getDpsInitsMutable(), [&](OpOperand &result) {
-          return op.getMatchingIndexingMap(&result);
-        });
+    auto maps = llvm::map_to_vector(
+        getInits(op).drop_front(countVectors(op)),
+        [&](OpOperand &result) { return op.getMatchingIndexingMap(&result); });
     // In the order of the first result, so that neighbours store side by side.
     for (AffineExpr expr : maps.front().getResults())
       if (auto loop = dyn_cast<AffineDimExpr>(expr);
@@ -85,7 +93,9 @@ class Generator : Emitter {
 public:
   explicit Generator(linalg::LinalgOp op)
       : Emitter(OpBuilder(op), op.getLoc()), op(op), roles(op),
-        results(op.getDpsInitsMutable()), point(op.getNumLoops()) {
+        vectors(getInits(op).take_front(countVectors(op))),
+        results(getInits(op).drop_front(vectors.size())),
+        point(op.getNumLoops()) {
     for (Range range : op.createLoopRanges(builder, loc))
       sizes.push_back(
           wrap(getValueOrCreateConstantIndexOp(builder, loc, range.size)));
@@ -112,6 +122,16 @@ public:
     terms = count(roles.termLoops);
     Val alone =
         canSplit() ? (outputs >= manyOutputs) | (terms <= fewTerms) : always();
+    // A branch would keep the launch that ends a total from joining others.
+    if (roles.outputLoops.empty() && !alone.known())
+      alone = negate(always());
+    if (alone.known() == 0 && roles.outputLoops.empty() &&
+        terms.known().value_or(INT64_MAX) <= leastPerBlock) {
+      launch(outputs, getTotalTypes(), [&](Val, Val thread) {
+        finishInBlock(thread, addShare(thread, index(blockSize)));
+      });
+      return launches;
+    }
     // Of one size and outside the branch, so that it can leave a loop.
     SmallVector<Value> partials;
     if (alone.known().value_or(0) == 0)
@@ -198,16 +218,25 @@ private:
     IRMapping values;
     for (OpOperand *input : op.getDpsInputOperands())
       values.map(op.getMatchingBlockArgument(input), read(*input));
-    values.map(body.getArguments().drop_front(op.getNumDpsInputs()), old);
+    for (OpOperand &vector : vectors)
+      values.map(op.getMatchingBlockArgument(&vector), read(vector));
+    values.map(body.getArguments().take_back(old.size()), old);
     for (Operation &inner : body.without_terminator()) {
       if (auto counter = dyn_cast<linalg::IndexOp>(inner))
         values.map(counter.getResult(), point[counter.getDim()]);
       else
         builder.clone(inner, values);
     }
-    return llvm::map_to_vector(
+    Values yielded = llvm::map_to_vector(
         body.getTerminator()->getOperands(),
         [&](Value value) { return values.lookupOrDefault(value); });
+    elements.assign(yielded.begin(), yielded.begin() + vectors.size());
+    return {yielded.begin() + vectors.size(), yielded.end()};
+  }
+
+  void writeVectors(ValueRange values) {
+    for (auto [vector, value] : llvm::zip_equal(vectors, values))
+      create<memref::StoreOp>(value, vector.get(), getIndices(vector));
   }
 
   /// Nested loops that carry `initial`. Unlike Emitter's, they may be unrolled.
@@ -272,6 +301,11 @@ private:
   /// Folds the term at the current point into the totals. In `state`, they are
   /// followed by what each sum has lost.
   Values addTerm(Values state) {
+    state = foldTerm(state);
+    writeVectors(elements);
+    return state;
+  }
+  Values foldTerm(Values state) {
     Values yielded = emitBody(
         mapSums(state, [](Sum &sum, Value) { return sum.zeroTerm(); }));
     Value *lost = state.begin() + reductions.size();
@@ -310,20 +344,19 @@ private:
     }));
   }
 
-  /// Whether each output is one step, with no loop and no effect but reads.
-  bool isShortMap() {
+  /// Whether the body is short, with no loop and no effect but reads.
+  bool isShort() {
     int64_t length = 0;
     WalkResult walk = op.getBlock()->walk([&](Operation *inner) {
       ++length;
       // The functions of `math` and `complex` are long once they are inlined.
-      bool isShort =
+      bool isPlain =
           isa<arith::ArithDialect>(inner->getDialect()) ||
           isa<linalg::IndexOp, linalg::YieldOp, math::AbsFOp, math::CtPopOp,
               memref::DimOp, memref::LoadOp, scf::IfOp, scf::YieldOp>(inner);
-      return isShort ? WalkResult::advance() : WalkResult::interrupt();
+      return isPlain ? WalkResult::advance() : WalkResult::interrupt();
     });
-    return roles.termLoops.empty() && !roles.outputLoops.empty() &&
-           !walk.wasInterrupted() && length <= longestUnrolled;
+    return !walk.wasInterrupted() && length <= longestUnrolled;
   }
 
   /// All loads come before the first store. Past the end they are of the
@@ -348,7 +381,7 @@ private:
   }
 
   void emitThreadPerOutput() {
-    if (isShortMap())
+    if (roles.termLoops.empty() && !roles.outputLoops.empty() && isShort())
       return emitUnrolledMap();
     launch(ceilDivide(outputs, blockSize), {}, [&](Val block, Val thread) {
       Val output = block * blockSize + thread;
@@ -408,25 +441,64 @@ private:
     when(equal(thread, 0), [&] { finish(loadAll(slots, thread)); });
   }
 
+  SmallVector<Type> getTotalTypes() {
+    return llvm::map_to_vector(reductions,
+                               [](Reduction &it) { return it.type; });
+  }
+
+  /// Whether a thread has several terms in flight, as in `emitUnrolledMap`.
+  bool unrollsTerms() { return roles.outputLoops.empty() && isShort(); }
+
+  Values addTerms(Val first, Val step, Values state) {
+    SmallVector<std::pair<Val, Values>> computed;
+    for (int64_t i = 0; i < outputsInFlight; ++i) {
+      Val term = first + step * i;
+      moveTo(roles.termLoops, select(term < terms, term, first));
+      for (auto [old, next] : llvm::zip_equal(state, foldTerm(state)))
+        old = create<arith::SelectOp>(term < terms, next, old);
+      computed.emplace_back(term, elements);
+    }
+    if (!vectors.empty())
+      for (std::pair<Val, Values> &it : computed) {
+        moveTo(roles.termLoops, it.first);
+        when(it.first < terms, [&] { writeVectors(it.second); });
+      }
+    return state;
+  }
+
+  /// The totals of every `step`th term from `first`.
+  Values addShare(Val first, Val step) {
+    bool unrolls = unrollsTerms();
+    Value stride = step * (unrolls ? outputsInFlight : 1);
+    return accumulate(getIdentities(), [&](ValueRange state) {
+      return carry(first.value, terms.value, stride, state,
+                   [&](ValueRange term, ValueRange old) {
+                     if (unrolls)
+                       return addTerms(wrap(term[0]), step, old);
+                     moveTo(roles.termLoops, wrap(term[0]));
+                     return addTerm(old);
+                   });
+    });
+  }
+
+  void finishInBlock(Val thread, ValueRange own) {
+    reduceInBlock(thread, own, [&](ValueRange sums) {
+      writeTotals(combine(readTotals(), sums));
+    });
+  }
+
   /// How the terms are split depends on the sizes alone, so the bits repeat.
   void emitTwoStages(ValueRange partials) {
-    auto types = llvm::map_to_vector(
-        partials, [](Value array) { return getElementTypeOrSelf(array); });
+    SmallVector<Type> types = getTotalTypes();
     Val wanted = enoughBlocks / maximum(outputs, 1);
-    Val parts = maximum(minimum(ceilDivide(terms, leastPerBlock), wanted), 1);
+    int64_t share =
+        unrollsTerms() ? outputsInFlight * blockSize : leastPerBlock;
+    Val parts = maximum(minimum(ceilDivide(terms, share), wanted), 1);
 
     launch(outputs * parts, types, [&](Val block, Val thread) {
       moveTo(roles.outputLoops, block % outputs);
-      Value first = block / outputs * blockSize + thread;
-      Value step = parts * blockSize;
-      Values own = accumulate(getIdentities(), [&](ValueRange state) {
-        return carry(first, terms.value, step, state,
-                     [&](ValueRange term, ValueRange old) {
-                       moveTo(roles.termLoops, wrap(term[0]));
-                       return addTerm(old);
-                     });
-      });
-      reduceInBlock(thread, own,
+      Val first = block / outputs * blockSize + thread;
+      reduceInBlock(thread, addShare(first, parts * blockSize),
                     [&](ValueRange sums) { storeAll(partials, block, sums); });
     });
 
@@ -438,15 +510,16 @@ private:
                            Val at = wrap(part[0]) * outputs + output;
                            return combine(old, loadAll(partials, at));
                          });
-      reduceInBlock(thread, own, [&](ValueRange sums) {
-        writeTotals(combine(readTotals(), sums));
-      });
+      finishInBlock(thread, own);
     });
   }
 
   linalg::LinalgOp op;
   LoopRoles roles;
-  MutableArrayRef<OpOperand> results;
+  /// See `vectorsAttrName`.
+  MutableArrayRef<OpOperand> vectors, results;
+  /// What the body has given for those vectors.
+  Values elements;
   /// For each loop, its length and its counter in the code being written.
   SmallVector<Val> sizes;
   Values point;
@@ -471,9 +544,13 @@ bool sparse_gpu::isKernelNumber(Type type) {
          (type.isInteger() && type.getIntOrFloatBitWidth() <= 64);
 }
 
+bool sparse_gpu::hasFreeOrder(linalg::LinalgOp op, OpOperand &result) {
+  return isFloatSum(op, result) || findCombiner(op, result);
+}
+
 bool sparse_gpu::sumsFloats(linalg::LinalgOp op) {
   return llvm::any_of(
-             op.getDpsInitsMutable(),
+             getInits(op).drop_front(countVectors(op)),
              [&](OpOperand &result) { return isFloatSum(op, result); }) &&
          LoopRoles(op).accumulates;
 }

@@ -19,15 +19,16 @@ public:
   static SmallVector<Shape> getShapes(const ProductSpec &spec) {
     RowWidth n(spec);
     auto sharedBytes = [&](const Shape &shape) {
-      return shape.threads * shape.inFlight * n.sumBytes;
+      return shape.threads * shape.inFlight * n.sumBytes +
+             shape.dots * shape.threads / warpSize * 8;
     };
     // Idle lanes add zeros.
     bool adds = spec.isLinear() || !spec.isFused();
     // clang-format off
     return n.choose<Shape>(sharedBytes, {
-    //       lanes vectors width inFlight threads minBlocks narrow
-    {adds, {{1,    1,      1,    8,       256,    1},       true}},
-    {adds, {{1,    1,      1,    8,       256,    1},       false}}});
+    //       lanes vectors width inFlight threads minBlocks narrow dots
+    {adds, {{1,    1,      1,    8,       256,    1},       true,  spec.hasDot}},
+    {adds, {{1,    1,      1,    8,       256,    1},       false, spec.hasDot}}});
     // clang-format on
   }
 
@@ -57,9 +58,46 @@ public:
           barrier();
           sumRows(bounds);
         });
+    if (spec.hasDot)
+      when(in.numParts > 0, [&] { storeDot(); });
   }
 
 private:
+  /// The element of an `spmv_dot`'s other vector.
+  Val loadOther(Val condition, Val row) {
+    return spec.hasDot ? loadOneIf(condition & (in.numParts > 0),
+                                   in.other.as(spec.output) + row)
+                       : Val();
+  }
+  void finishRow(Val condition, Val row, Val sum, Val other) {
+    Val result = storeRow(condition, row, sum);
+    if (spec.hasDot)
+      dot.set(select(condition, fma(result.to(f64), other.to(f64), dot), dot));
+  }
+
+  /// The blocks of a long row share the first one's part.
+  void storeDot() {
+    Pointer parts = in.parts.as(f64),
+            ofWarps = (products + threads * shape.inFlight).as(f64);
+    for (int distance = 1; distance < warpSize; distance *= 2)
+      dot.set(dot + shuffleXor(dot, distance));
+    storeIf(equal(thread % warpSize, 0), ofWarps + thread / warpSize, dot.get(),
+            Access::Plain);
+    barrier();
+    Val none = constant(f64, 0);
+    when(equal(thread, 0), [&] {
+      Val total = none, part = select(equal(rows, 0), item.part, 0);
+      for (int warp = 0; warp < threads / warpSize; ++warp)
+        total = total + load(ofWarps + warp);
+      storeIf(holds, parts + (block - part), total, Access::Plain);
+      storeIf(part > 0, parts + block, none, Access::Plain);
+    });
+    when(in.blocks < in.numParts, [&] {
+      loop(block + (thread + 1) * in.blocks, in.numParts, in.blocks * threads,
+           [&](Val at) { storeIf(always(), parts + at, none, Access::Plain); });
+    });
+  }
+
   Val laneBits() { return select(equal(rows, 0), 0, item.part); }
 
   Pointer entryOf(Pointer array, Type type, int e) {
@@ -98,6 +136,8 @@ private:
       Val row = first + (warpLane >> item.part);
       Val begin = bounds[0] - item.begin, end = bounds[1] - item.begin;
       fetchBounds(row + step, bounds);
+      Val leads = equal(rowLane, 0) & (row < rows);
+      Val other = loadOther(leads, item.row + row);
 
       Val outlier = (end - begin > lanes * 32) & (lanes < 8);
       Var sum = variable(zero());
@@ -116,7 +156,7 @@ private:
         addAcross(part, 1, warpSize);
         sum.set(select(equal(warpLane, owner), part, sum));
       });
-      storeRow(equal(rowLane, 0) & (row < rows), item.row + row, sum);
+      finishRow(leads, item.row + row, sum, other);
     });
   }
 
@@ -131,7 +171,7 @@ private:
   }
 
   void sumLongRow(ArrayRef<Var> own) {
-    Var sum = variable(zero()), holds = variable(always());
+    Var sum = variable(zero());
     for (Var product : own)
       add(sum, product);
     reduceBlock(sum);
@@ -149,13 +189,18 @@ private:
         reduceBlock(sum);
       });
     });
-    storeRow(holds & equal(thread, 0), item.row, sum);
+    Val leads = holds & equal(thread, 0);
+    finishRow(leads, item.row, sum, loadOther(leads, item.row));
   }
 
   int threads = shape.threads;
   WorkItem item = loadItem(block);
   Val rows = item.extra;
   Pointer products = shared(number);
+  Type f64 = builder.getF64Type();
+  /// Whether the block has its rows' whole sums, and its thread's share of a
+  /// dot product.
+  Var holds = variable(always()), dot = variable(constant(f64, 0));
 };
 
 } // namespace

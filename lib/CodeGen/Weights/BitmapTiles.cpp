@@ -39,8 +39,8 @@ public:
     // Any GPU has room for this one, however full the pieces are.
     add(16, 1, isHopper);
     if (true) {
-      add(16, 4, isHopper);
       add(16, 2, false);
+      add(16, 1, false);
       add(128, 2, isHopper);
       add(64, 1, isHopper);
     }

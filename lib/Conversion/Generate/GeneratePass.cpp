@@ -13,6 +13,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "sparse-gpu-rt/Interop.h"
 #include "sparse-gpu-rt/detail/kernels/Variant.h"
+#include "sparse-gpu/CodeGen/Solves.h"
 #include "sparse-gpu/Conversion/Passes.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -100,6 +101,18 @@ LogicalResult Kernels::attach(Operation *op, ArrayRef<Variant> variants) {
   return success();
 }
 
+static LogicalResult attachSolves(StrategyOpInterface op, Kernels &kernels) {
+  if (op.getBackend() == Backend::Library || op->hasAttr(variantsAttrName))
+    return success();
+  auto matrices = dyn_cast<SpSMOp>(*op);
+  SolveSpec spec = {cast<SpMatType>((matrices ? matrices.getSpmatA()
+                                              : cast<SpSVOp>(*op).getSpmatA())
+                                        .getType())
+                        .getElementType(),
+                    matrices ? getOperandInfo(matrices.getX()).cols : 1};
+  return kernels.attach(op, spec, getSolveFamilies());
+}
+
 namespace {
 class GeneratePass
     : public sparse_gpu::impl::SparseGPUGeneratePassBase<GeneratePass> {
@@ -127,6 +140,10 @@ private:
                                     : success();
     if (isa<MaskedAttentionGradOp, MaskedAttentionOp>(op))
       return attachMaskCode(cast<StrategyOpInterface>(op), kernels, device);
+    if (isa<SpSMOp, SpSVOp>(op))
+      return device == Device::CUDA
+                 ? attachSolves(cast<StrategyOpInterface>(op), kernels)
+                 : success();
     if (isa<DotOp>(op))
       return op->emitOpError() << "must be bufferized first; run "
                                   "--sparse-gpu-bufferize";

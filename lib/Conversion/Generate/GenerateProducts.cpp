@@ -46,6 +46,7 @@ static ProductSpec getSpec(ProductOpInterface op, Chip chip) {
     spec.blockRows = static_cast<int>(block.front());
     spec.blockCols = static_cast<int>(block.back());
   }
+  spec.hasDot = isa<SpMVDotOp>(op);
   spec.isEll = sparse.getFormat() == Format::BlockedELL;
   spec.transposed = !sampled && op.getModeA() != Mode::NonTranspose;
   return spec;

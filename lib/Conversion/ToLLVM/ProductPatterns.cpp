@@ -1,6 +1,8 @@
-//===- ProductPatterns.cpp - Products, solves and conversions as calls ----===//
+//===- ProductPatterns.cpp - Products and conversions as calls ------------===//
 
 #include "RuntimePattern.h"
+
+#include "sparse-gpu-rt/Solvers.h"
 
 using namespace mlir;
 using namespace mlir::sparse_gpu;
@@ -17,6 +19,13 @@ static LogicalResult lowerProduct(ProductOpInterface op, Lowering &l) {
   if (op.getProduct() != sgpu::Product::SpMV)
     arguments.push_back(l.i32(op.getModeB()));
   arguments.append({l.spill(op.getBeta()), c});
+  if (auto dot = dyn_cast<SpMVDotOp>(l.op)) {
+    MemRefParts other = l.unpackContiguous(dot.getOther(), "the other vector");
+    arguments.append({other.data, l.i32(getOperandInfo(c).type), other.sizes[0],
+                      l.unpackContiguous(dot.getParts(), "the parts").data,
+                      l.i32(dot.getParts().getType().getDimSize(0))});
+    return l.replaceWithCall(SGPU_FUNCTION(sgpuSpMVDot), arguments);
+  }
   // Both lists are in the order of sgpu::Product.
   std::array functions = {SGPU_FUNCTION(sgpuSpMM), SGPU_FUNCTION(sgpuSpMV),
                           SGPU_FUNCTION(sgpuSDDMM)};
@@ -38,20 +47,6 @@ static LogicalResult lowerProduct(ProductOpInterface op, Lowering &l) {
       l.call(steps[product], arguments, l.rewriter.getI64Type());
   return l.replace(
       ValueRange(needed).take_front(op.getStep() == SGPU_STEP_BUFFER_SIZE));
-}
-
-template <typename Op>
-static LogicalResult lowerSolve(Op op, Lowering &l) {
-  SmallVector<Value> arguments = {
-      l.spill(op.getAlpha()),      op.getSpmatA(),
-      l.i32(op.getModeA()),        l.i32(op.getTriangle()),
-      l.i32(op.getUnitDiagonal()), op.getB()};
-  constexpr bool matrices = std::is_same_v<Op, SpSMOp>;
-  if constexpr (matrices)
-    arguments.push_back(l.i32(op.getModeB()));
-  arguments.push_back(op.getX());
-  return l.replaceWithCall(
-      matrices ? SGPU_FUNCTION(sgpuSpSM) : SGPU_FUNCTION(sgpuSpSV), arguments);
 }
 
 static LogicalResult lowerGemm(GemmOp op, Lowering &l) {
@@ -122,12 +117,11 @@ static LogicalResult lowerAggregate(AggregateOp op, Lowering &l) {
 
 void sparse_gpu::addProductPatterns(RuntimePatterns &patterns) {
   patterns.addFor<SpMMOp, SpMMBufferSizeOp, SpMMPreprocessOp, SpMVOp,
-                  SpMVBufferSizeOp, SpMVPreprocessOp, SDDMMOp,
+                  SpMVBufferSizeOp, SpMVDotOp, SpMVPreprocessOp, SDDMMOp,
                   SDDMMBufferSizeOp, SDDMMPreprocessOp>(lowerProduct);
-  patterns.add(lowerSolve<SpSMOp>, lowerSolve<SpSVOp>, lowerConvert<ConvertOp>,
-               lowerConvert<SortOp>, lowerConvert<TransposeOp>, lowerAdd,
-               lowerGemm, lowerFromDense, lowerConvertValues, lowerToDense,
-               lowerAggregate);
+  patterns.add(lowerConvert<ConvertOp>, lowerConvert<SortOp>,
+               lowerConvert<TransposeOp>, lowerAdd, lowerGemm, lowerFromDense,
+               lowerConvertValues, lowerToDense, lowerAggregate);
   patterns.addCall<CloneOp>(SGPU_FUNCTION(sgpuSpMatClone));
   patterns.addCall<FreezeOp>(SGPU_FUNCTION(sgpuSpMatFreeze));
 }

@@ -140,6 +140,7 @@ void addDescriptorPatterns(RuntimePatterns &patterns);
 void addEntryPatterns(RuntimePatterns &patterns);
 void addMaskPatterns(RuntimePatterns &patterns);
 void addProductPatterns(RuntimePatterns &patterns);
+void addSolvePatterns(RuntimePatterns &patterns);
 void addSpGEMMPatterns(RuntimePatterns &patterns);
 void addDotPatterns(RuntimePatterns &patterns);
 void addGPUPatterns(RuntimePatterns &patterns);

@@ -6,6 +6,7 @@
 #include "sparse-gpu/CodeGen/Dot.h"
 #include "sparse-gpu/CodeGen/Folds.h"
 #include "sparse-gpu/CodeGen/Masks.h"
+#include "sparse-gpu/CodeGen/Solves.h"
 #include "llvm/Support/xxhash.h"
 
 using namespace mlir;
@@ -22,6 +23,8 @@ static bool hasFamily(Operation *op, StringRef id, size_t shapeWords) {
     return true;
   if (isa<AttentionOp, MaskedAttentionGradOp, MaskedAttentionOp>(op))
     return llvm::any_of(getMaskFamilies(), matches);
+  if (isa<SpSMOp, SpSVOp>(op))
+    return llvm::any_of(getSolveFamilies(), matches);
   if (isa<FoldRowsOp>(op))
     return llvm::any_of(getFoldFamilies(), matches);
   return llvm::any_of(getDotFamilies(), matches) ||

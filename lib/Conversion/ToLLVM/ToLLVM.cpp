@@ -99,6 +99,7 @@ struct ToLLVMPass : impl::ConvertSparseGPUToLLVMPassBase<ToLLVMPass> {
     addEntryPatterns(ours);
     addMaskPatterns(ours);
     addProductPatterns(ours);
+    addSolvePatterns(ours);
     addSpGEMMPatterns(ours);
     addDotPatterns(ours);
     addGPUPatterns(ours);

@@ -161,6 +161,8 @@ static bool isOnDevice(const void *memory) {
 void CudaDevice::copy2D(void *to, int64_t toPitch, const void *from,
                         int64_t fromPitch, int64_t bytes, int64_t count) {
   bool waits = !isOnDevice(to) || !isOnDevice(from);
+  if (waits && isRehearsing && isCapturing())
+    refuse("a copy reaches the host");
   // A copy of pageable memory would wait in the driver, past any interrupt.
   if (waits && isInterruptible())
     synchronize();

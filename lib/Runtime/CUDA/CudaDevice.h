@@ -21,6 +21,8 @@ public:
   StreamOrder order;
   /// Whether `lateChecks` has one for `handles->complaint`.
   bool watchesComplaint = false;
+  /// Whether its work is about to be recorded for a `replay`, or is being so.
+  bool isRehearsing = false;
 
   /// This context's cuSPARSE handle, bound to the stream.
   cusparseContext *cusparse();

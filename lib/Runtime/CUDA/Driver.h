@@ -50,6 +50,7 @@ struct Handles {
   cudaEvent_t mark = nullptr, capturedMark = nullptr;
   // These are made on first use.
   void *pinned = nullptr, *complaint = nullptr;
+  cudaStream_t recorder = nullptr;
   std::shared_ptr<void> inspections, digests;
   cusparseContext *cusparse = nullptr;
   cublasContext *cublas = nullptr;

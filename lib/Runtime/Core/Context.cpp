@@ -20,6 +20,8 @@ void SgpuContext::keepFailure() noexcept {
     try {
       throw;
     } catch (const Failure &failure) {
+      if (replay && replay->survives(failure.what()))
+        return;
       status = failure.status;
       message = failure.what();
     } catch (const Interrupted &) {
@@ -31,6 +33,7 @@ void SgpuContext::keepFailure() noexcept {
     status = SGPU_OUT_OF_MEMORY;
     message = "out of memory";
   }
+  replay.reset();
 }
 
 void SgpuContext::adopt(void *resource, SgpuCall::Destroy destroy) {

@@ -15,6 +15,16 @@ class Located;
 struct Grave {
   void operator()(Located *dead) const;
 };
+
+/// The loop of a `replay` op, while it runs.
+class Replay {
+public:
+  virtual ~Replay() = default;
+  /// Whether the program is to run the body once more.
+  virtual bool next() = 0;
+  /// Whether a failure in the body only keeps it from being recorded.
+  virtual bool survives(const char *) noexcept { return false; }
+};
 } // namespace sgpu
 
 struct SgpuCall {
@@ -45,6 +55,7 @@ struct SgpuContext {
   SgpuCall *call = nullptr;
   /// The buffers of `sgpuScratchAlloc`, oldest first.
   std::vector<sgpu::Buffer> scratch;
+  std::unique_ptr<sgpu::Replay> replay;
   /// That of the process in which the call began.
   uint32_t generation = 0;
 

@@ -46,6 +46,11 @@ class Matrix(LeftFactor):
     sum: ClassVar[Callable[..., Any]]
     diagonal: ClassVar[Callable[..., Any]]
     toarray: ClassVar[Callable[["Matrix"], Any]]
+    # SciPy's and CuPy's solvers look for these.
+    matvec: ClassVar[Callable[["Matrix", Any], Any]]
+    matmat: ClassVar[Callable[["Matrix", Any], Any]]
+    rmatvec: ClassVar[Callable[["Matrix", Any], Any]]
+    rmatmat: ClassVar[Callable[["Matrix", Any], Any]]
     # Python would otherwise iterate by `__getitem__`.
     __iter__ = None
 
@@ -74,6 +79,10 @@ class Matrix(LeftFactor):
     @property
     def shape(self) -> tuple[int, ...]:
         return self.now().shape
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
 
     @property
     def nnz(self) -> int:

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+import numpy as np
+
 from sparse_gpu._core import InputError, Matrix, Packed, tracing
-from sparse_gpu._core.library import find_library
+from sparse_gpu._core.library import find_library, library_of
 from sparse_gpu._core.matrix import export
 from sparse_gpu._core.sources import Result
 from sparse_gpu._ops import algebra, selection, sums
@@ -53,6 +55,21 @@ def _times_matrix(a: Matrix, x: Any) -> Any:
     return a.T @ x if len(x.shape) == 1 else library.transpose(a.T @ library.transpose(x))
 
 
+def _apply(a: Matrix, x: Any) -> Any:
+    """`a @ x` in their common type, as a solver expects of its operator."""
+    library, x = library_of(x, "x"), np.asarray(x) if isinstance(x, np.matrix) else x
+    if (given := library.dtype_of(x)) == a.dtype:
+        return a @ x
+    common = np.result_type(a.dtype, given)
+    return a.astype(common, copy=False) @ library.convert(x, common)
+
+
+def _apply_adjoint(a: Matrix, x: Any) -> Any:
+    if a.storage.has_blocks:
+        a = Matrix(a.device, Result(without_blocks(enter(a))))
+    return _apply(a.T, x.conj()).conj() if a.dtype.kind == "c" else _apply(a.T, x)
+
+
 def _packed_times(weights: Packed, b: object) -> Any:
     if tracing.tracer.is_ordinary():
         try:
@@ -74,6 +91,8 @@ Matrix.__pow__ = Matrix.power = algebra.power
 Matrix.multiply, Matrix.astype = algebra.multiply, algebra.astype
 Matrix.__getitem__, Matrix.select = selection.take, selection.select
 Matrix.sum, Matrix.diagonal, Matrix.toarray = sums.sum, sums.diagonal, sums.toarray
+Matrix.matvec = Matrix.matmat = _apply
+Matrix.rmatvec = Matrix.rmatmat = _apply_adjoint
 for _name in "eq", "ne", "lt", "le", "gt", "ge":
     setattr(Matrix, f"__{_name}__", selection.refuse_comparison)
 Packed.__matmul__ = _packed_times

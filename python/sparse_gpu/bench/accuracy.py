@@ -19,6 +19,8 @@ TOLERANCES = {
     # Of a whole network, in which rounding moves some inputs across the bend of a ReLU.
     "f32 training": 5e-3,
     "bf16 training": 0.25,
+    # The true one of a solve to 1e-8.
+    "residual": 1.1e-8,
 }
 
 # The error of a NaN, an infinity or a wrong pattern. Finite, because JSON has no infinity.

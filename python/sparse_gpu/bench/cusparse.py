@@ -1,7 +1,7 @@
 """cuSPARSE, called directly. The numbers are those of cusparse.h."""
 
 from contextlib import ExitStack
-from ctypes import byref, c_float, c_int64, c_size_t, c_void_p
+from ctypes import byref, c_double, c_float, c_int64, c_size_t, c_void_p, pointer
 from functools import partial
 
 import cupy
@@ -49,6 +49,31 @@ class Cusparse:
     def spmv(self, a: Csr, x: Array, y: Array, algorithm: int, stack: ExitStack) -> list[Call]:
         operands = (_sparse(stack, a), _vector(stack, x), ZERO, _vector(stack, y))
         return self._preprocessed("SpMV", AS_IS, ONE, *operands, R_32F, algorithm)
+
+    def spsv(self, lower: Csr, b: Array, x: Array, stack: ExitStack) -> Call:
+        """In f64. A new descriptor is of the lower triangle, with its diagonal."""
+        operands = (_sparse(stack, lower), _vector(stack, b), _vector(stack, x))
+        state = _call.create(stack, "SpSV_createDescr", "SpSV_destroyDescr")
+        common = (self._handle, AS_IS, pointer(c_double(1)), *operands, data_type(b), 0, state)
+        workspace = scratch(_call.size("SpSV_bufferSize", *common))
+        stack.callback(lambda: workspace)
+        _call("SpSV_analysis", *common, workspace)
+        return partial(_call, "SpSV_solve", *common)
+
+    def factorize(self, kind: str, a: Csr, factors: Array, stack: ExitStack) -> Call:
+        """Analyses for `ilu0` or `ic0` in f64, by levels. The call takes the present values."""
+        name, by_levels = f"csr{kind}2", 1
+        kinds = _call.create(stack, "CreateMatDescr", "DestroyMatDescr")
+        info = _call.create(stack, f"Create{name.title()}Info", f"Destroy{name.title()}Info")
+        common = (self._handle, a.shape[0], a.nnz, kinds, factors, a.offsets, a.columns, info)
+        workspace = scratch(_call.size(f"D{name}_bufferSize", *common))
+        _call(f"D{name}_analysis", *common, by_levels, workspace)
+
+        def run() -> None:
+            factors[...] = a.values
+            _call(f"D{name}", *common, by_levels, workspace)
+
+        return run
 
     def square(self, a: Csr, algorithm: int) -> Csr:
         """A·A by the whole SpGEMM protocol, with memory from CuPy's pool."""

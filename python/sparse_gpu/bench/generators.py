@@ -28,6 +28,17 @@ def stencil(xp: ModuleType, rng: Rng, side: int) -> Pattern:
     return _from_entries(xp, (side**3, side**3), *_stencil_entries(xp, side))
 
 
+def poisson(xp: ModuleType, side: int, rank: int) -> Pattern:
+    """Each point of a grid, and its neighbours along each axis."""
+    grid = xp.arange(side**rank).reshape((side,) * rank)
+    lower, upper = (
+        xp.concatenate([grid.swapaxes(0, axis)[part].ravel() for axis in range(rank)])
+        for part in (slice(-1), slice(1, None))
+    )
+    rows, columns = (xp.concatenate([grid.ravel(), *it]) for it in [(lower, upper), (upper, lower)])
+    return _from_entries(xp, (grid.size, grid.size), rows, columns)
+
+
 def fem(xp: ModuleType, rng: Rng, side: int) -> Pattern:
     """The 27-point stencil on a cube, with a 3x3 block for each entry."""
     rows, columns = _stencil_entries(xp, side)

@@ -87,7 +87,8 @@ def random_elements(rng: Rng, shape: tuple[int, ...], dtype: str) -> Array:
 
 def data_type(array: Array) -> int:
     """The cudaDataType of its elements, where uint8 is fp8."""
-    return {"float32": 0, "float16": 2, "int8": 3, "int32": 10, "uint8": 28}[array.dtype.name]
+    types = {"float32": 0, "float64": 1, "float16": 2, "int8": 3, "int32": 10, "uint8": 28}
+    return types[array.dtype.name]
 
 
 def to_float64(xp: ModuleType, array: Array) -> Array:

@@ -6,7 +6,7 @@ from statistics import geometric_mean
 
 from sparse_gpu.bench.results import Case, Results, Trial, ratio
 
-_VARIANTS = ("numeric", "deterministic", "on_cupy", "on_pytorch", "compiled")
+_VARIANTS = ("numeric", "deterministic", "on_cupy", "on_pytorch", "compiled", "multicolor")
 
 
 def table(results: Results) -> str:
@@ -40,6 +40,8 @@ def _row(case: Case) -> dict[str, str]:
         "matrix MB": _megabytes(case.matrix_bytes),
         "peak MB": _megabytes(case.tuned.peak_bytes),
         "peer's MB": _megabytes(peer.peak_bytes),
+        "steps": _number(case.tuned.iterations, "d"),
+        "peer's steps": _number(peer.iterations, "d"),
         "error": _number(case.error, ".0e"),
         "analysis": _number(case.untuned.analysis_us, ".0f"),
         "peer's": _number(peer.analysis_us, ".0f"),

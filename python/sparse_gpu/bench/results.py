@@ -21,6 +21,8 @@ class Trial:
     notes: list[str] = field(default_factory=list)
     gpu_us: float | None = None  # Where `us` is a wall time.
     peak_bytes: int | None = None
+    # Of an iterative solve, whose `error` is its true relative residual.
+    iterations: int | None = None
 
     @property
     def valid_us(self) -> float | None:

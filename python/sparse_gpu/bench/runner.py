@@ -1,6 +1,7 @@
 """Runs the cases one after another."""
 
 import json
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import cache, partial
@@ -19,6 +20,7 @@ from sparse_gpu.bench.options import MODELS, Options
 from sparse_gpu.bench.products import sddmm, spmm, spmv
 from sparse_gpu.bench.results import Case, Results, describe
 from sparse_gpu.bench.session import Session
+from sparse_gpu.bench.solvers import factorize, iterate, spsv
 from sparse_gpu.bench.spgemm import spgemm
 from sparse_gpu.bench.suite import ALGEBRA, Subject
 
@@ -46,7 +48,10 @@ def _masks(session: Session, case: Case, _: object) -> None:
 def _weights(session: Session, case: Case, _: object) -> None:
     from sparse_gpu.bench import weights
 
-    (weights.small_blocks if case.op == "small-blocks" else weights.pruned)(case, session.options)
+    measure = weights.small_blocks if case.op == "small-blocks" else weights.pruned
+    # PyTorch says that its sparse tensors are new, and that its kernels could be tuned.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        measure(case, session.options)
 
 
 _OPS: dict[str, Callable[[Session, Case, Any], None]] = {
@@ -58,6 +63,7 @@ _OPS: dict[str, Callable[[Session, Case, Any], None]] = {
 } | dict.fromkeys((*ALGEBRA, "mttkrp"), _tensors)
 _OPS |= dict.fromkeys(MODELS, _gnn) | {"masks": _masks}
 _OPS |= dict.fromkeys(("packed", "nearly-dense", "bsr", "small-blocks"), _weights)
+_OPS |= {"spsv": spsv, "ilu0": factorize, "ic0": factorize, "cg": iterate, "cg-ilu0": iterate}
 
 
 def run(options: Options, subjects: list[Subject]) -> Results:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparse_gpu import InputError
-from sparse_gpu.bench.generators import RECIPES
+from sparse_gpu.bench.generators import RECIPES, poisson
 from sparse_gpu.bench.operands import Pattern, Skewed, seeded
 from sparse_gpu.bench.options import MODELS, TYPES, Options
 from sparse_gpu.files import read_sparse
@@ -35,6 +35,7 @@ _COMMANDS = {
     "gnn": MODELS,
     "weights": ("packed", "nearly-dense"),
     "blocks": ("bsr", "small-blocks"),
+    "solvers": ("spsv", "ilu0", "ic0", "cg", "cg-ilu0"),
 }
 
 PRODUCTS = (
@@ -59,6 +60,7 @@ PRODUCTS = (
     Product("nearly-dense", "bf16", 2048, quick=True),
     *(Product("bsr", "bf16", n, quick=True) for n in (128, 2048)),
     Product("small-blocks", "f64", 1, quick=True),
+    *(Product(op, "f64", None, quick=True) for op in _COMMANDS["solvers"]),
 )
 # By name, the models that `gnn` trains on a graph.
 GRAPHS = {
@@ -79,6 +81,13 @@ MASKS = {
 PRUNED = {
     **{f"zeros-{it}": ((14336, 4096), it / 100, 1) for it in (50, 70, 90)},
     **{f"blocks-{it}": ((8192, 8192), 0.9, it) for it in (16, 64)},
+}
+# By name, the side and the dimensions of a grid, and what runs on its Poisson matrix.
+GRIDS = {
+    "poisson-1000x2": (1000, 2, ("spsv", "ilu0", "ic0")),
+    "poisson-512x2": (512, 2, ("cg",)),
+    "poisson-160x3": (160, 3, ("cg",)),
+    "poisson-64x3": (64, 3, ("ilu0", "ic0", "cg-ilu0")),
 }
 WEIGHT_SHAPES = ((4096, 4096), (14336, 4096), (4096, 14336), (8192, 8192))
 # By name, the shape of a tensor and the skew of each dimension.
@@ -107,19 +116,21 @@ def select(options: Options) -> list[Subject]:
         *MODELS,
         *_COMMANDS["weights"],
         *_COMMANDS["blocks"],
+        *_COMMANDS["solvers"][1:],
     )
     general = [p for p in products if p.op not in apart]
     without_squaring = [p for p in general if p.op != "spgemm"]
+    oblong = [p for p in without_squaring if p.op != "spsv"]
 
     subjects: list[Subject] = []
     for path in _files(options.matrices) if options.matrices else ():
         pattern = _read(path)
         square = pattern.shape[0] == pattern.shape[1]
-        fitting = general if square else without_squaring
+        fitting = general if square else oblong
         subjects.append(Subject(path.stem, fitting, partial(_upload, pattern)))
     for name in RECIPES:
         # The square of gen-rmat fits on no GPU, and gen-pruned has none.
-        fitting = without_squaring if name in ("gen-rmat", "gen-pruned") else general
+        fitting = {"gen-rmat": without_squaring, "gen-pruned": oblong}.get(name, general)
         subjects.append(Subject(name, fitting, partial(_generate, name, options)))
     for m, k in WEIGHT_SHAPES[: 1 if options.quick else None]:
         subjects.append(Subject(f"{m}x{k}", dots, partial(lambda shape, _: shape, (m, k))))
@@ -140,6 +151,9 @@ def select(options: Options) -> list[Subject]:
     subjects.append(
         Subject("fem-3x3", [p for p in products if p.op == "small-blocks"], lambda _: None)
     )
+    for name, (side, rank, kinds) in GRIDS.items():
+        load = partial(poisson, side=side // 8 if options.quick else side, rank=rank)
+        subjects.append(Subject(name, [p for p in products if p.op in kinds], load))
 
     subjects = [subject for subject in subjects if subject.products]
     names = [subject.name for subject in subjects]

@@ -116,6 +116,18 @@ def pruned(case: Case, options: Options) -> None:
     case.untuned, case.tuned = (job.measure_ours(op, nbytes, make, it) for it in (False, True))
 
 
+def in_blocks(csr: Tensor, side: int) -> Tensor:
+    """A sorted matrix whose blocks are full, as BSR. PyTorch's own conversion takes minutes."""
+    offsets, columns = csr.crow_indices(), csr.col_indices()
+    rows, outer = torch.repeat_interleave(offsets.diff()), offsets[::side] // side**2
+    within = torch.arange(len(rows), device=rows.device) - offsets[rows]
+    blocks = outer[rows // side] + within // side
+    inner = columns.new_empty(len(rows) // side**2).index_put_((blocks,), columns // side)
+    values = csr.values().new_empty(len(inner), side, side)
+    values[blocks, rows % side, within % side] = csr.values()
+    return torch.sparse_bsr_tensor(outer, inner, values, csr.shape)
+
+
 def small_blocks(case: Case, options: Options) -> None:
     """A finite-element matrix in its blocks of 3 by 3, beside our own product on it as CSR."""
     torch.manual_seed(options.seed)
@@ -134,5 +146,5 @@ def small_blocks(case: Case, options: Options) -> None:
         return job.measure_ours("spmm", values.nbytes, partial(_copy, matrix), tune)
 
     case.peers = {"ours on CSR": measure(csr, False), "ours on CSR, tuned": measure(csr, True)}
-    bsr = csr.to_sparse_bsr((3, 3))
+    bsr = in_blocks(csr, 3)
     case.untuned, case.tuned = measure(bsr, False), measure(bsr, True)

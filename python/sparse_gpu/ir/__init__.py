@@ -3,7 +3,7 @@
 from sparse_gpu.ir import enums, ops
 from sparse_gpu.ir.arrays import alloc, dealloc, dim, empty, fill, load
 from sparse_gpu.ir.attributes import AffineMap, MmaConfigAttr, SparsityAttr
-from sparse_gpu.ir.control import cond, for_loop, wait, while_loop
+from sparse_gpu.ir.control import block, cond, for_loop, wait, while_loop
 from sparse_gpu.ir.core import Region, Value, constant, operation, region
 from sparse_gpu.ir.module import Function, Module
 from sparse_gpu.ir.scalars import cast, math, maximum, minimum, select
@@ -57,6 +57,7 @@ __all__ = [
     "cast",
     "complex64",
     "complex128",
+    "block",
     "cond",
     "constant",
     "dealloc",

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from sparse_gpu._core import InputError
-from sparse_gpu.ir.core import Returned, Value, as_value, operation, trace, type_of
+from sparse_gpu.ir.core import Region, Returned, Value, as_value, operation, trace, type_of
 from sparse_gpu.ir.types import index
 
 
@@ -42,6 +42,11 @@ def cond(
     """Runs one of two bodies, and gives what it returns."""
     regions = [trace(body, (), "scf.yield") for body in (then, otherwise)]
     return operation("scf.if", [condition], regions[0].given, regions=regions)
+
+
+def block(body: Callable[[], None]) -> Region:
+    """The `region` of `ops.replay`."""
+    return trace(body, (), None)
 
 
 def wait(*tokens: Value) -> None:

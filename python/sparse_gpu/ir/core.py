@@ -172,7 +172,11 @@ def grouped_operation(
 
 
 def trace(
-    body: Callable[..., Returned], types: Sequence[Type], terminator: str, *, isolated: bool = False
+    body: Callable[..., Returned],
+    types: Sequence[Type],
+    terminator: str | None,
+    *,
+    isolated: bool = False,
 ) -> Region:
     """Calls `body` once on new values of `types`, and gives what it returns to the terminator."""
     region = Region(types, None if isolated else _current.get())
@@ -181,7 +185,8 @@ def trace(
         returned = body(*region.arguments)
         if returned is None:
             returned = ()
-        operation(terminator, returned if isinstance(returned, Sequence) else [returned])
+        if terminator:
+            operation(terminator, returned if isinstance(returned, Sequence) else [returned])
     finally:
         _current.reset(previous)
     return region

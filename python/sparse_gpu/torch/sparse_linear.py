@@ -196,12 +196,15 @@ class SparseLinear(nn.Module):
         descriptor = Descriptor.from_arrays(device, Storage("bsr", (side, side)), shape, *arrays)
         self._header = graphs.describe(descriptor, outer, inner)[0]
 
-    def _clear(self) -> None:
+    def _refuse_if_captured(self) -> None:
         if self._is_captured:
             raise InputError(
                 "a CUDA graph has captured this layer, and would keep its old weights; new ones "
                 "must have the same device, type and pattern"
             )
+
+    def _clear(self) -> None:
+        self._refuse_if_captured()
         self._handle = None
         for name in ("packed", *NAMES["blocks"]):
             self._buffers.pop(name, None)
@@ -210,7 +213,9 @@ class SparseLinear(nn.Module):
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> "SparseLinear":
         like = self._get_example()
         wanted = fn(like)
-        if (wanted.dtype, wanted.device) != (like.dtype, like.device):
+        changes = (wanted.dtype, wanted.device) != (like.dtype, like.device)
+        if changes:
+            self._refuse_if_captured()
             if wanted.is_meta:
                 raise InputError("a SparseLinear cannot move to the meta device")
             if self.format != "blocks":
@@ -221,7 +226,7 @@ class SparseLinear(nn.Module):
         self._buffers = {
             name: it if it is None else it.to(wanted.device) for name, it in buffers.items()
         }
-        if self.format == "blocks" and (wanted.dtype, wanted.device) != (like.dtype, like.device):
+        if self.format == "blocks" and changes:
             self._describe_blocks()
         return self
 

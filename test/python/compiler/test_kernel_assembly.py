@@ -68,6 +68,22 @@ def test_epilogue(tmp_path, examples):
         assemble((examples / "gcn.mlir").read_text(), chip, tmp_path)
 
 
+@pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
+def test_solvers(tmp_path, examples, chip):
+    assemble((examples / "conjugate_gradients.mlir").read_text(), chip, tmp_path)
+    solve = """func.func @solve_N(%a: !A, %x: !D) {
+      sparse_gpu.spsm %a, %x, %x triangle<lower> : !A, !D, !D
+      return
+    }"""
+    functions = (
+        solve.replace("_N", f"_{at}")
+        .replace("!A", f"!sparse_gpu.sp_mat<?x?x{it}, csr, i32>")
+        .replace("!D", f"!sparse_gpu.dn_mat<?x?x{it}>")
+        for at, it in enumerate(["f32", "f64", "complex<f32>", "complex<f64>"])
+    )
+    assemble("".join(functions), chip, tmp_path)
+
+
 @pytest.mark.parametrize("element", BYTES)
 def test_math(tmp_path, element):
     assemble(maths.in_linalg(element), "sm_80", tmp_path)

@@ -129,6 +129,7 @@ def two_four(op, dense, values, meta, out):
     config = ir.MmaConfigAttr(component_type=f16, m=16)
     op.packed_dot(weights=packed, dense=dense, out=out, config=config)
     op.destroy_packed(descriptor=packed)
+    op.pack_dense(dense=dense, packed_type=ir.PackedType(ANY, f16, format="auto"))
 
 
 def scratch(op, n):
@@ -149,6 +150,12 @@ def entries(op, a, flags, rows, sums):
     indices = ir.MemRefType([None], i32)
     op.get_landmarks(spmat=op.row_shares(source=a, result_type=A), words_type=indices)
     op.sum_rows(spmat=a, sums=sums)
+    op.multicolor(source=op.ic0(source=op.ilu0(source=a)), order=rows)
+
+
+def steps(op, a, x, y, other, parts, n):
+    op.spmv_dot(spmat_a=a, dn_x=x, dn_y=y, other=other, parts=parts)
+    op.replay(times=n, region=ir.block(lambda: ir.ops.spmv(spmat_a=a, dn_x=x, dn_y=y)))
 
 
 def graphs(op, a, x, y, b, c, edges, dense, out):
@@ -189,6 +196,7 @@ PARAMETERS = {
         ir.MemRefType((None, 64), ir.i64),
         INDICES,
     ],
+    steps: [A, V, V, VALUES, ir.MemRefType([8], ir.f64), index],
     folds: [A, index, ir.i1],
     sparse_descriptors: [index, INDICES, VALUES],
     dense_descriptors: [index, VALUES, ir.MemRefType(ANY, f32, (None, 1), None)],

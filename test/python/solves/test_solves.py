@@ -25,6 +25,7 @@ pytestmark = pytest.mark.usefixtures("silence")
 
 SIZE = 36
 every_op = pytest.mark.parametrize("op", ["spsv", "spsm"])
+every_backend = pytest.mark.parametrize("backend", ["auto", "library"])
 
 
 class Solve:
@@ -32,7 +33,7 @@ class Solve:
 
     def __init__(
         self, device, op, element="f32", storage=CSR, triangle="lower", modes=(PLAIN, PLAIN),
-        unit=False, index="i32",
+        unit=False, index="i32", backend="auto",
     ):  # fmt: skip
         self.device, self.op, self.element, self.modes = device, op, element, modes
         self.lower, self.unit, self.storage, self.index = triangle == "lower", unit, storage, index
@@ -44,7 +45,8 @@ func.func @main(%a: {a}, %b: {d}, %x: {d}, %alpha: {element}) {{
       alpha(%alpha) {{{"unitDiagonal" * unit}}} : {a}, {d}, {d}
   return
 }}"""
-        self.launch = compiled(text, device).launch
+        self.launch = compiled(text, device, backend).launch
+        self.path = "solve: cusparse_" if backend == "library" else "solve: levels_"
         self.rng = np.random.default_rng(0)
         entries = draw(self.rng, (SIZE, SIZE), element) * (self.rng.random((SIZE, SIZE)) < 0.2)
         self.use(entries / 16 + 2 * np.eye(SIZE, dtype=entries.dtype))
@@ -72,16 +74,17 @@ func.func @main(%a: {a}, %b: {d}, %x: {d}, %alpha: {element}) {{
         scale = np.full(b.shape, (2 * abs(inverse) @ abs(b)).max(initial=0))
         limit, case = tolerance(self.element, self.element), f"{width} {layouts}"
         assert_close(out.read(), alpha * inverse @ b, scale, limit, case)
-        return sum(note.startswith("solve: cusparse_") for note in self.device.take_notes())
+        return sum(note.startswith(self.path) for note in self.device.take_notes())
 
 
 @every_op
 @pytest.mark.parametrize("triangle", ["lower", "upper"])
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("unit", [False, True])
-def test_triangles_and_modes(device, op, triangle, mode, unit):
+@every_backend
+def test_triangles_and_modes(device, op, triangle, mode, unit, backend):
     modes = mode, mode if op == "spsm" else PLAIN
-    solve = Solve(device, op, "complex<f64>", CSR, triangle, modes, unit)
+    solve = Solve(device, op, "complex<f64>", CSR, triangle, modes, unit, backend=backend)
     assert solve.check() == (device.kind == "cuda")
 
 
@@ -96,13 +99,15 @@ def test_triangles_and_modes(device, op, triangle, mode, unit):
     ],
     ids=str,
 )
-def test_formats_and_types(device, op, element, storage, mode, index):
-    Solve(device, op, element, storage, modes=(mode, PLAIN), index=index).check()
+@every_backend
+def test_formats_and_types(device, op, element, storage, mode, index, backend):
+    Solve(device, op, element, storage, modes=(mode, PLAIN), index=index, backend=backend).check()
 
 
 @every_op
-def test_one_analysis_serves_every_layout_and_new_values(device, op):
-    solve = Solve(device, op)
+@every_backend
+def test_one_analysis_serves_every_layout_and_new_values(device, op, backend):
+    solve = Solve(device, op, backend=backend)
     assert solve.check() == (device.kind == "cuda")
     choices = LAYOUTS if op == "spsm" else ("row", "unaligned")
     for layouts, in_place in itertools.product(itertools.product(choices, repeat=2), (False, True)):
@@ -113,14 +118,16 @@ def test_one_analysis_serves_every_layout_and_new_values(device, op):
 
 
 @pytest.mark.parametrize("width", [0, 1, 2, 33, pytest.param(70_001, marks=pytest.mark.large)])
-def test_widths(device, width):
-    Solve(device, "spsm").check(width, ("column", "row"))
+@every_backend
+def test_widths(device, width, backend):
+    Solve(device, "spsm", backend=backend).check(width, ("column", "row"))
 
 
 @every_op
 @pytest.mark.parametrize("unit", [False, True])
-def test_little_to_solve(device, op, unit):
-    solve = Solve(device, op, unit=unit)
+@every_backend
+def test_little_to_solve(device, op, unit, backend):
+    solve = Solve(device, op, unit=unit, backend=backend)
     full = solve.dense
     cases = [full[:0, :0], full[:1, :1], np.diag(np.diag(full)), np.triu(full)]
     for dense in cases + [0 * full, np.tril(full, -1), np.triu(full, 1)] * unit:
@@ -142,9 +149,10 @@ def test_unsorted_and_unaligned_arrays(device, op):
 
 
 @every_op
-def test_graph_capture(streamed, op):
+@every_backend
+def test_graph_capture(streamed, op, backend):
     device, stream = streamed
-    solve = Solve(device, op)
+    solve = Solve(device, op, backend=backend)
     solve.check()
     solve.launch = replayed(stream, solve.launch)
     assert solve.check() == 0

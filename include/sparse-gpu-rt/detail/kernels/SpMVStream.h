@@ -16,6 +16,8 @@ struct SpMVStream {
   struct Shape : Slicing {
     /// Whether columns are 16-bit offsets from an item's lowest.
     int32_t narrow;
+    /// Whether it is for `spmv_dot`.
+    int32_t dots;
 
     std::string name() const {
       return narrow ? "stream_narrow" : "stream_wide";
@@ -28,8 +30,15 @@ struct SpMVStream {
     SplitArguments<T> split;
     /// If narrow: each item's lowest column, and each entry's offset from it.
     typename T::Address starts, entries;
+    /// For `spmv_dot`, unless `numParts` is 0. Each block writes its own part,
+    /// and zeros to every `blocks`th after it.
+    typename T::Address other, parts;
+    typename T::Int numParts, blocks;
 
-    auto members() { return std::tie(csr, split, starts, entries); }
+    auto members() {
+      return std::tie(csr, split, starts, entries, other, parts, numParts,
+                      blocks);
+    }
   };
 };
 

@@ -10,6 +10,8 @@
 
 #include "sparse-gpu-rt/detail/kernels/CsrKernels.h"
 
+#include <array>
+
 namespace sgpu::weights {
 
 /// The longest side of a block that any of them takes.
@@ -73,6 +75,37 @@ struct BlockTiles {
     ResultArguments<T> result;
 
     auto members() { return std::tie(csr, balance, blocks, result); }
+  };
+};
+
+/// Some columns of blocks of 16 × 16, in a *panel* of neighbouring rows of
+/// them.
+struct alignas(16) PanelStep {
+  static constexpr int strips = 8, slots = 32;
+  /// The first row of B for each of those columns, or else its number of rows.
+  std::array<int32_t, strips> tops;
+  /// The blocks' places among the stored ones, row by row, and then -1s.
+  std::array<int32_t, slots> positions;
+  /// For each row, a bit for each strip that it has, below its first slot.
+  std::array<int32_t, slots> rows;
+};
+
+/// spmm. A block of threads takes a panel, and `items` has each one's first
+/// step and an end.
+struct BlockPanels {
+  static constexpr const char *id = "weights.block_panels";
+
+  struct Shape : TileShape {
+    std::string name() const { return "blocks_panel" + label(); }
+  };
+  template <typename T>
+  struct Arguments {
+    CsrArguments<T> csr;
+    typename T::Address steps;
+    BlockArguments<T> blocks;
+    ResultArguments<T> result;
+
+    auto members() { return std::tie(csr, steps, blocks, result); }
   };
 };
 

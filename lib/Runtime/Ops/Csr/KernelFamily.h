@@ -22,6 +22,8 @@ struct Analysis {
   const SgpuCsr &csr;
   SharedLists &lists;
   Cutting cutting;
+  /// As in the call.
+  const void *positions;
 
   /// The list of `build(device, pattern, sizes...)`, or null if that gives
   /// none. It is built only if no other plan of the matrix has it.
@@ -128,8 +130,8 @@ public:
   virtual bool isLastResort() const { return false; }
   /// The whole plan, if that is more than the kernel's launch.
   virtual std::unique_ptr<ProductPlan>
-  finish(std::unique_ptr<ProductPlan> kernel, const Shape &,
-         const SharedList &) const {
+  finish(std::unique_ptr<ProductPlan> kernel, const Shape &, const SharedList &,
+         CudaDevice &) const {
     return kernel;
   }
 
@@ -138,8 +140,9 @@ public:
                                     const Variant<Shape> &variant,
                                     Cutting cutting) const final {
     const Shape &shape = variant.shape;
-    Analysis analysis = {device, problem, call.csr,
-                         call.kept->get<SharedLists>(), cutting};
+    Analysis analysis = {device,   problem,
+                         call.csr, call.kept->get<SharedLists>(),
+                         cutting,  call.positions};
     SharedList list = analyse(shape, analysis);
     if (!list)
       return nullptr;
@@ -155,7 +158,7 @@ public:
     return finish(
         std::make_unique<KernelPlan<KernelFamily>>(
             *this, variant, launch, Work(device, list, slices, partialBytes)),
-        shape, list);
+        shape, list, device);
   }
 
 protected:

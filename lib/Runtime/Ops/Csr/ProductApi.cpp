@@ -20,6 +20,7 @@ ProductCall ProductRequest::start(const Operand &a, const Operand &b,
   call.alpha = Scalar::of(c.type, alpha, 1);
   call.beta = Scalar::of(c.type, beta, call.strategy.accumulate ? 1 : 0);
   call.step = step;
+  call.dot = dot;
   if (workspace || step == SGPU_STEP_BUFFER_SIZE) {
     call.workspace =
         workspace && workspace->memory ? *workspace : SgpuWorkspace{};

@@ -7,6 +7,15 @@
 
 namespace sgpu {
 
+/// What an `spmv_dot` asks for besides its product, which a plan may do too.
+struct DotRequest {
+  Dense y;
+  const void *other;
+  double *parts;
+  int32_t numParts;
+  bool isDone;
+};
+
 /// One product on one matrix. All modes are already applied.
 struct ProductCall {
   Product product;
@@ -37,6 +46,8 @@ struct ProductCall {
   const int32_t *verdict;
   SgpuStep step;
   std::optional<SgpuWorkspace> workspace;
+  /// May be null.
+  DotRequest *dot;
 
   /// Whether the result is the sparse matrix's values.
   bool isSampled() const { return product == Product::SDDMM; }
@@ -77,6 +88,7 @@ struct ProductRequest {
   SgpuStep step;
   const SgpuWorkspace *workspace;
   int64_t *needed;
+  DotRequest *dot = nullptr;
 
   /// Checks the operands, and fills in what all three have in common.
   ProductCall start(const Operand &a, const Operand &b, const Operand &c) const;

@@ -142,7 +142,7 @@ public:
   }
   /// A graph is made to be replayed, and cannot change its kernel.
   bool isDue(CudaDevice &device) const override {
-    return calls <= 0 || device.isCapturing();
+    return calls <= 0 || device.isRehearsing || device.isCapturing();
   }
 
 private:
@@ -198,6 +198,9 @@ int64_t gpu::multiply(CudaDevice &device, const ProductCall &given,
   call.verdict = call.operand ? call.operand->verdict : nullptr;
   if (call.workspace && call.step != SGPU_STEP_BUFFER_SIZE)
     preprocess(device, call, *call.workspace, plan);
+  // A candidate that has lost a race may have set it.
+  if (call.dot)
+    call.dot->isDone = false;
   if (call.step == SGPU_STEP_RUN)
     copies.run(*plan);
   return plan->workspaceBytes();

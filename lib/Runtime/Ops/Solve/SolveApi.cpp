@@ -4,10 +4,11 @@
 #include "Runtime/Operands/Overlap.h"
 #include "Runtime/Operands/SparseOperand.h"
 #include "SolveCall.h"
+#include "sparse-gpu-rt/Solvers.h"
 
 using namespace sgpu;
 
-static void checkDiagonal(Device &device, CsrView &view) {
+void sgpu::requireDiagonal(Device &device, CsrView &view) {
   struct Diagonal {
     bool isWhole = false;
   };
@@ -21,9 +22,18 @@ static void checkDiagonal(Device &device, CsrView &view) {
   diagonal.isWhole = true;
 }
 
-static void solve(Device &device, bool vectors, const void *alpha, SgpuSpMat &a,
-                  SgpuMode modeA, SgpuTriangle triangle, bool unitDiagonal,
-                  const SgpuDnMat &b, SgpuMode modeB, const SgpuDnMat &x) {
+static int64_t findZeroPivot(Device &device, const SgpuCsr &csr) {
+  if constexpr (withCuda)
+    if (auto *cuda = device.cuda())
+      return gpu::findZeroPivot(*cuda, csr);
+  return host::findZeroPivot(csr);
+}
+
+static void solve(Device &device, const SgpuStrategy *strategy, bool vectors,
+                  const void *alpha, SgpuSpMat &a, SgpuMode modeA,
+                  SgpuTriangle triangle, int32_t flags, const SgpuDnMat &b,
+                  SgpuMode modeB, const SgpuDnMat &x) {
+  bool unitDiagonal = flags & SGPU_SOLVE_UNIT_DIAGONAL;
   require(checkSolve(vectors, a.operand(modeA), b.operand(modeB), x.operand()));
   if (triangle != SGPU_LOWER && triangle != SGPU_UPPER)
     refuse("unknown triangle ", triangle);
@@ -42,11 +52,11 @@ static void solve(Device &device, bool vectors, const void *alpha, SgpuSpMat &a,
   if (!sparse.view.structure.sorted)
     refuse("a solve cannot take repeated entries; sum them first");
   if (!unitDiagonal)
-    checkDiagonal(device, sparse.view);
+    requireDiagonal(device, sparse.view);
   if (to.rows == 0 || to.cols == 0)
     return;
   SolveCall call = {
-      {},
+      strategy ? *strategy : SgpuStrategy(),
       &sparse.view,
       sparse.load(),
       {(triangle == SGPU_LOWER) == (modeA == SGPU_NON_TRANSPOSE), unitDiagonal},
@@ -54,6 +64,9 @@ static void solve(Device &device, bool vectors, const void *alpha, SgpuSpMat &a,
       to,
       modeB == SGPU_CONJUGATE_TRANSPOSE && isComplex(to.type),
       Scalar::of(to.type, alpha, 1)};
+  if ((flags & SGPU_SOLVE_CHECK_PIVOTS) && !unitDiagonal)
+    if (int64_t row = findZeroPivot(device, call.csr); row >= 0)
+      refuse("row ", row, " of A, counted from 0, has a zero on the diagonal");
   if constexpr (withCuda)
     if (auto *cuda = device.cuda())
       return gpu::solve(*cuda, call);
@@ -61,21 +74,36 @@ static void solve(Device &device, bool vectors, const void *alpha, SgpuSpMat &a,
   host::solve(call);
 }
 
+SgpuStatus sgpuSpSMWith(SgpuContext *context, const SgpuStrategy *strategy,
+                        const void *alpha, SgpuSpMat *a, SgpuMode modeA,
+                        SgpuTriangle triangle, int32_t flags,
+                        const SgpuDnMat *b, SgpuMode modeB, SgpuDnMat *x) {
+  return guard(context, [&](Device &device) {
+    solve(device, strategy, false, alpha, use(device, a, "A"), modeA, triangle,
+          flags, use(device, b, "B"), modeB, use(device, x, "X"));
+  });
+}
+
+SgpuStatus sgpuSpSVWith(SgpuContext *context, const SgpuStrategy *strategy,
+                        const void *alpha, SgpuSpMat *a, SgpuMode modeA,
+                        SgpuTriangle triangle, int32_t flags,
+                        const SgpuDnVec *b, SgpuDnVec *x) {
+  return guard(context, [&](Device &device) {
+    solve(device, strategy, true, alpha, use(device, a, "A"), modeA, triangle,
+          flags, use(device, b, "b"), SGPU_NON_TRANSPOSE, use(device, x, "x"));
+  });
+}
+
 SgpuStatus sgpuSpSM(SgpuContext *context, const void *alpha, SgpuSpMat *a,
                     SgpuMode modeA, SgpuTriangle triangle, int32_t unitDiagonal,
                     const SgpuDnMat *b, SgpuMode modeB, SgpuDnMat *x) {
-  return guard(context, [&](Device &device) {
-    solve(device, false, alpha, use(device, a, "A"), modeA, triangle,
-          unitDiagonal != 0, use(device, b, "B"), modeB, use(device, x, "X"));
-  });
+  return sgpuSpSMWith(context, nullptr, alpha, a, modeA, triangle,
+                      unitDiagonal ? SGPU_SOLVE_UNIT_DIAGONAL : 0, b, modeB, x);
 }
 
 SgpuStatus sgpuSpSV(SgpuContext *context, const void *alpha, SgpuSpMat *a,
                     SgpuMode modeA, SgpuTriangle triangle, int32_t unitDiagonal,
                     const SgpuDnVec *b, SgpuDnVec *x) {
-  return guard(context, [&](Device &device) {
-    solve(device, true, alpha, use(device, a, "A"), modeA, triangle,
-          unitDiagonal != 0, use(device, b, "b"), SGPU_NON_TRANSPOSE,
-          use(device, x, "x"));
-  });
+  return sgpuSpSVWith(context, nullptr, alpha, a, modeA, triangle,
+                      unitDiagonal ? SGPU_SOLVE_UNIT_DIAGONAL : 0, b, x);
 }

@@ -14,7 +14,6 @@ struct Triangle {
 
 /// A * X = alpha * B, for a sorted A and an X that is not empty.
 struct SolveCall {
-  /// A solve has no options yet, so this is the default.
   SgpuStrategy strategy;
   CsrView *view;
   /// The view's pattern, with this call's values.
@@ -25,12 +24,18 @@ struct SolveCall {
   Scalar alpha;
 };
 
+/// Fails unless a sorted view has an entry for all of its diagonal.
+void requireDiagonal(Device &device, CsrView &view);
+
+// `findZeroPivot` gives the first row whose entry there is zero, or -1.
 namespace host {
 void solve(const SolveCall &call);
+int64_t findZeroPivot(const SgpuCsr &csr);
 } // namespace host
 
 namespace gpu {
 void solve(CudaDevice &device, const SolveCall &call);
+int64_t findZeroPivot(CudaDevice &device, const SgpuCsr &csr);
 
 /// The call is plain enough to be its own problem.
 using SolveFamily = Family<SolveCall, SolveCall>;

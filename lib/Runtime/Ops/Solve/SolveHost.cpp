@@ -1,5 +1,6 @@
 //===- SolveHost.cpp - Substitution on the CPU ----------------------------===//
 
+#include "Runtime/Operands/Formats/Entries.h"
 #include "Runtime/Operands/HostProducts.h"
 #include "SolveCall.h"
 
@@ -35,4 +36,14 @@ static void substitute(const SolveCall &call, const A &arithmetic) {
 void host::solve(const SolveCall &call) {
   withArithmetic(call.x.type, call.x.type, call.alpha, {},
                  [&](const auto &arithmetic) { substitute(call, arithmetic); });
+}
+
+int64_t host::findZeroPivot(const SgpuCsr &csr) {
+  int64_t found = -1;
+  forEachEntry(csr, [&](int64_t row, int64_t column, int64_t at) {
+    Number it = Elements<Halves>{csr.values, csr.valueType}.load(at);
+    if (found < 0 && row == column && it.real == 0 && it.imaginary == 0)
+      found = row;
+  });
+  return found;
 }

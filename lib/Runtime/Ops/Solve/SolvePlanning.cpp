@@ -15,7 +15,9 @@ static std::unique_ptr<Plan<SolveCall>> choosePlan(CudaDevice &device,
   return selectPlan<SolveCall>(
       device, call,
       {"solve",
-       rank<SolveCall>({SGPU_LISTED(SolveFamily, cusparseSolve)}, call),
+       rank<SolveCall>({SGPU_LISTED(SolveFamily, levelsSolve),
+                        SGPU_LISTED(SolveFamily, cusparseSolve)},
+                       call),
        matrix.describe(),
        {},
        {}});
@@ -29,8 +31,9 @@ void solve(CudaDevice &device, const SolveCall &call) {
     SolveCall slice = call;
     slice.b = call.b.sliceColumns(first, count);
     slice.x = call.x.sliceColumns(first, count);
-    // A plan works on copies, so that one analysis serves every layout.
+    // One plan serves every layout.
     PlanKey key("solve");
+    key.add(call.strategy);
     key.add(count, alignmentOf(call.csr.values), call.triangle.lower,
             call.triangle.unitDiagonal);
     PlanCache::get<SolveCall>(device, call.view->kept, key, [&] {

@@ -83,7 +83,8 @@ struct SpMMWgmmaFamily final : WgmmaFamily<SpMMWgmma> {
   }
   std::unique_ptr<ProductPlan> finish(std::unique_ptr<ProductPlan> kernel,
                                       const Shape &shape,
-                                      const SharedList &list) const override {
+                                      const SharedList &list,
+                                      CudaDevice &) const override {
     return std::make_unique<JoinedPlan>(std::move(kernel), list, shape.height);
   }
 };

@@ -1,5 +1,6 @@
 //===- SpMVStreamPlan.cu - Planning spmv by runs of entries ---------------===//
 
+#include "DotParts.h"
 #include "Runtime/Ops/Csr/KernelFamily.h"
 #include "Runtime/WorkLists/Items.cuh"
 #include "sparse-gpu-rt/detail/kernels/SpMVStream.h"
@@ -127,7 +128,29 @@ struct SpMVStreamFamily final : KernelFamily<SpMVStream> {
                     shape.threads * shape.inFlight, shape.narrow != 0);
   }
   Arguments arguments(const Work &work) const override {
-    return {{}, work.split(), work.starts(), work.entries()};
+    return {{},
+            work.split(),
+            work.starts(),
+            work.entries(),
+            nullptr,
+            nullptr,
+            0,
+            static_cast<uint32_t>(work.list->blocks)};
+  }
+  void complete(Arguments &arguments, const Shape &,
+                const ProductCall &call) const override {
+    DotRequest dot = call.dot ? *call.dot : DotRequest();
+    arguments.other = dot.other;
+    arguments.parts = dot.parts;
+    arguments.numParts = dot.numParts;
+  }
+  std::unique_ptr<ProductPlan> finish(std::unique_ptr<ProductPlan> kernel,
+                                      const Shape &shape,
+                                      const SharedList &list,
+                                      CudaDevice &device) const override {
+    if (!shape.dots)
+      return kernel;
+    return addDot(device, std::move(kernel), list->blocks);
   }
 };
 } // namespace
