@@ -18,7 +18,8 @@ find_package(nanobind 3.1 CONFIG REQUIRED)
 # One binary serves every Python from 3.11, with the nanobind-backend package.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/sparse_gpu)
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE BACKEND_MODULE nanobind_backend
-  ArrayLibrary.cpp Context.cpp Descriptors.cpp Launcher.cpp Module.cpp TwoFour.cpp Unlocked.cpp)
+  ArrayLibrary.cpp Context.cpp Descriptors.cpp Launcher.cpp Module.cpp TwoFour.cpp Unlocked.cpp
+  XlaHandlers.cpp XlaJob.cpp)
 target_link_libraries(_native PRIVATE SparseGPU)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 

@@ -168,6 +168,7 @@ struct Program {
 };
 
 void bindLauncher(nb::module_ &module);
+void bindXla(nb::module_ &module);
 void bindDescriptors(nb::module_ &module, nb::class_<Context> &context);
 void bindTwoFour(nb::module_ &module, nb::class_<Context> &context);
 

@@ -155,4 +155,5 @@ NB_MODULE(_native, module) {
       .def("stages", listStages);
   bindArrayLibrary(module);
   bindLauncher(module);
+  bindXla(module);
 }

@@ -108,3 +108,20 @@ class Launcher:
     def call(self, *arguments: object) -> Any: ...
     label: Final[object]
     notes: Final[str]
+
+# See XlaHandlers.cpp.
+class XlaPattern:
+    def __init__(self, outer: bytes, inner: bytes, /) -> None: ...
+
+class XlaJob:
+    def __init__(
+        self,
+        key: str,
+        program: Program,
+        form: tuple[int, ...] | None,
+        prepared: XlaPattern | None,
+        /,
+    ) -> None: ...
+
+def get_xla_handlers(on_gpu: bool, /) -> tuple[object, object]: ...
+def explain_xla(on_gpu: bool, explains: bool, /) -> str: ...

@@ -9,7 +9,6 @@
 
 // CHECK-LABEL: func.func @large_blocks
 // CHECK: sparse_gpu.spmm {{.*}} "weights.block_tiles"
-// CHECK-SAME: "weights.block_panels"
 // CHECK-SAME: "weights.finish"
 func.func @large_blocks(%a: !Large, %b: !D, %c: !D) {
   sparse_gpu.spmm %a, %b, %c : !Large, !D, !D

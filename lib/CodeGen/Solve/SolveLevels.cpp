@@ -105,8 +105,7 @@ public:
       shapes.push_back({threads, width, threads * width * bytes + 16});
     };
     if (spec.n <= 4)
-      for (int threads : {128, 256, 512, 1024})
-        add(threads, 1);
+      add(512, 1);
     if (spec.n < 0 || spec.n > 4)
       add(256, 32 / bytes);
     return shapes;

@@ -35,15 +35,9 @@ public:
     };
     bool isHopper = spec.chip == sgpu::Chip::SM90a;
     for (int width : listWidths(spec, {16, 32, 64, 128}))
-      add(width, width < 128 ? 2 : 1, isHopper);
+      add(width, isHopper || width < 128 ? 2 : 1, isHopper);
     // Any GPU has room for this one, however full the pieces are.
     add(16, 1, isHopper);
-    if (true) {
-      add(16, 2, false);
-      add(16, 1, false);
-      add(128, 2, isHopper);
-      add(64, 1, isHopper);
-    }
     return shapes;
   }
 
@@ -59,6 +53,10 @@ public:
     Val piece = (firstStep + own) * shape.sharers + sharer;
     Val exists = (band * square < csr.rows) & (piece < across) & (own < steps);
     awaitOperands();
+    hasPairs =
+        notEqual(uniform(loadWord(always(), csr.offsets,
+                                  ceilDivide(csr.rows, square) * across + 1)),
+                 0);
     Val begin = loadWord(exists, csr.offsets, band * across + piece);
     Val length =
         loadWord(exists, csr.offsets, band * across + piece + 1) - begin;
@@ -92,7 +90,11 @@ public:
       barrier();
       when(step + ahead < steps, [&] { fill(step + ahead, last); });
       commitCopies();
-      multiply(slot, shuffle(length, step, warpSize) > 0, sums);
+      Val hasPiece = shuffle(length, step, warpSize) > 0;
+      Pointer stored = findPieceIn(slot);
+      when(
+          hasPairs, [&] { multiply(slot, readPairs(stored, hasPiece), sums); },
+          [&] { multiply(slot, readSingles(stored, hasPiece), sums); });
       last.set(slot);
       slot.set(select(equal(slot, ahead), 0, slot + 1));
     });
@@ -110,58 +112,110 @@ private:
            (slot * (shape.threads / warpSize) + warp) * in.pieceBytes;
   }
 
-  /// The registers of two fragments, from 16 bits of `mask`. `next` is the
-  /// address of their first element, and moves past their last.
-  ///
-  /// A register's lower half is at the start of its elements, and the upper at
-  /// their end. So one addition serves both.
-  Vals expand(Val mask, int firstBit, Var next) {
-    Val counts = mask - (mask >> 1 & 0x55555555);
-    Vals words;
-    for (int byte = firstBit / 8; byte < firstBit / 8 + 2; ++byte) {
-      Vals starts = {next};
-      for (int pair = 0; pair < 4; ++pair)
-        starts.push_back(Assembly(*this, i32Type())
-                             .write("dp4a.u32.u32 {0}, {1}, {2}, {3};",
-                                    counts >> 2 * pair & 0x03030303,
-                                    size_t(2) << 8 * byte, starts.back())
-                             .emit(/*hasEffects=*/false)[0]);
-      next.set(starts.back());
-      // The test of a bit that is not set also clears its element.
-      Assembly assembly(*this, SmallVector<Type>(4, i32Type()));
-      std::string bits = assembly.name(mask);
-      assembly.write("{{ .reg .pred p<8>; .reg .b32 t<8>;\n");
-      for (int bit = 0; bit < 8; ++bit)
-        assembly.write("and.b32 t{1}, {2}, {3}; setp.ne.b32 p{1}, t{1}, 0;\n",
-                       bit, bits, size_t(1) << (8 * byte + bit));
-      for (int pair = 0; pair < 4; ++pair)
-        assembly.write("@p{1} ld.shared.u16 t{1}, [{3}]; "
-                       "@p{2} ld.shared.u16 t{2}, [{4}+-2];\n",
-                       2 * pair, 2 * pair + 1, starts[pair], starts[pair + 1]);
-      for (int pair = 0; pair < 4; ++pair)
-        assembly.write("mad.lo.u32 ${1}, t{3}, 65536, t{2};\n", pair, 2 * pair,
-                       2 * pair + 1);
-      words.append(assembly.write("}").emit());
-    }
-    return words;
+  /// Gives the four registers of each fragment of a piece, in their order.
+  using Reader = std::function<Vals(int fragment)>;
+
+  /// The sum of the lanes before this one.
+  Val addBefore(Val mine) {
+    Val sum = mine;
+    for (size_t apart = 1; apart < warpSize; apart *= 2)
+      sum = Assembly(*this, i32Type())
+                .write("{{ .reg .pred p; .reg .b32 t; "
+                       "shfl.sync.up.b32 t|p, {0}, {1}, 0, -1; "
+                       "@p add.u32 {0}, {0}, t; }",
+                       apart)
+                .tie(0, sum)
+                .emit()[0];
+    return sum - mine;
+  }
+  /// `sum` plus the dot product of two words' parts.
+  Val addParts(StringRef instruction, Val parts, size_t bytes, Val sum) {
+    return Assembly(*this, i32Type())
+        .write("{1}.u32.u32 {0}, {2}, {3}, {4};", instruction, parts, bytes,
+               sum)
+        .emit(/*hasEffects=*/false)[0];
+  }
+  Val getAddress(Pointer piece) {
+    return fold<LLVM::PtrToIntOp>(i32Type(), piece);
   }
 
-  void multiply(Val slot, Val hasPiece, ArrayRef<Var> sums) {
-    Pointer piece = findPieceIn(slot);
+  Reader readPairs(Pointer piece, Val hasPiece) {
+    Val mask = loadOneIf(hasPiece, piece.as(i32Type()) + own, Access::Plain);
+    Val next = getAddress(piece) + Bitmap::pairMaskBytes +
+               addBefore(countBits(mask)) * 4;
+    return [this, mask, next](int fragment) mutable {
+      Vals words;
+      for (int bit = 4 * fragment; bit < 4 * fragment + 4; ++bit) {
+        // The test of a bit that is not set also clears its register.
+        Vals both =
+            Assembly(*this, {i32Type(), i32Type()})
+                .write("{{ .reg .pred p; .reg .b32 t; and.b32 t, {1}, {2}; "
+                       "setp.ne.b32 p, t, 0; @p ld.shared.b32 t, [$1]; "
+                       "@p add.u32 $1, $1, 4; mov.b32 $0, t; }",
+                       mask, size_t(1) << bit)
+                .tie(1, next)
+                .emit();
+        words.push_back(both[0]);
+        next = both[1];
+      }
+      return words;
+    };
+  }
+
+  /// A register's lower half is at the start of its elements, and the upper at
+  /// their end. So one addition serves both.
+  Vals expandTurn(Val mask, Val inPairs, int byte, Val start) {
+    Vals starts = {start};
+    for (int pair = 0; pair < 4; ++pair)
+      starts.push_back(addParts("dp4a", inPairs >> 2 * pair & 0x03030303,
+                                size_t(2) << 8 * byte, starts.back()));
+    Assembly assembly(*this, SmallVector<Type>(4, i32Type()));
+    std::string bits = assembly.name(mask);
+    assembly.write("{{ .reg .pred p<8>; .reg .b32 t<8>;\n");
+    for (int bit = 0; bit < 8; ++bit)
+      assembly.write("and.b32 t{1}, {2}, {3}; setp.ne.b32 p{1}, t{1}, 0;\n",
+                     bit, bits, size_t(1) << (8 * byte + bit));
+    for (int pair = 0; pair < 4; ++pair)
+      assembly.write("@p{1} ld.shared.u16 t{1}, [{3}]; "
+                     "@p{2} ld.shared.u16 t{2}, [{4}+-2];\n",
+                     2 * pair, 2 * pair + 1, starts[pair], starts[pair + 1]);
+    for (int pair = 0; pair < 4; ++pair)
+      assembly.write("mad.lo.u32 ${1}, t{3}, 65536, t{2};\n", pair, 2 * pair,
+                     2 * pair + 1);
+    return assembly.write("}").emit();
+  }
+
+  /// A fragment is a turn. The lanes add up the counts of four in one word.
+  Reader readSingles(Pointer piece, Val hasPiece) {
     Vals masks =
         loadIf(hasPiece, piece.as(i32Type()) + own * 2, 2, Access::Plain);
-    Val mine = countBits(masks[0]) + countBits(masks[1]), upToHere = mine;
-    for (int apart = 1; apart < warpSize; apart *= 2) {
-      Val more = shuffle(upToHere, own - apart, warpSize);
-      upToHere = upToHere + select(own >= apart, more, 0);
+    Vals starts = loadIf(always(), (piece + Bitmap::maskBytes).as(i32Type()), 4,
+                         Access::Plain);
+    Vals inPairs, before;
+    for (Val mask : masks) {
+      Val twos = mask - (mask >> 1 & 0x55555555);
+      Val fours = (twos & 0x33333333) + (twos >> 2 & 0x33333333);
+      inPairs.push_back(twos);
+      before.push_back(addBefore((fours + (fours >> 4)) & 0x0F0F0F0F));
     }
-    Var next = variable(fold<LLVM::PtrToIntOp>(i32Type(), piece) +
-                        Bitmap::maskBytes + (upToHere - mine) * 2);
+    return [=, address = getAddress(piece)](int turn) {
+      Val start = addParts("dp2a.lo", starts[turn / 2],
+                           size_t(1) << 8 * (turn % 2), address);
+      start = addParts("dp4a", before[turn / 4], size_t(2) << 8 * (turn % 4),
+                       start);
+      return expandTurn(masks[turn / 4], inPairs[turn / 4], turn % 4, start);
+    };
+  }
+
+  void multiply(Val slot, const Reader &expand, ArrayRef<Var> sums) {
     // It calls `use` for two fragments at a time, which the tensor cores take
     // while the lanes expand the next.
     auto forEachPair = [&](function_ref<void(int deep, ArrayRef<Val>)> use) {
-      for (int deep = 0; deep < Bitmap::cols; deep += 2 * square)
-        use(deep, expand(masks[deep / 64], deep / 2 % 32, next));
+      for (int deep = 0; deep < Bitmap::cols; deep += 2 * square) {
+        Vals both = expand(deep / square);
+        both.append(expand(deep / square + 1));
+        use(deep, both);
+      }
     };
     Val firstDeep = sharer * Bitmap::cols;
     if (!shape.onWgmma)
@@ -203,27 +257,39 @@ private:
   Val addEntries(Val row, Val column) {
     Type wide = builder.getF64Type();
     Var sum = variable(constant(wide, 0));
-    Val firstWord = row % 8 * 8;
+    Val firstLane = row % 8 * 4, width = select(hasPairs, i32(2), 1);
     auto addPiece = [&](Val which) {
       Val begin =
           loadWord(always(), csr.offsets, row / square * across + which);
       Pointer piece = csr.values + begin.widen() * Bitmap::unit;
-      Pointer values = (piece + Bitmap::maskBytes).as(spec.input);
-      Var before = variable(i32(0));
-      loop(0, firstWord + 8, 1, [&](Val word) {
-        Var rest = variable(loadWord(always(), piece, word));
-        Val count = countBits(rest);
-        loop(0, select(word >= firstWord, count, 0), 1, [&](Val i) {
-          Val bit = countBits((rest - 1) & (rest ^ -1));
-          rest.set(rest & (rest - 1));
-          Val deep = which * Bitmap::cols + word % 2 * 64 + bit / 4 * 8 +
-                     word / 2 % 4 * 2 + bit % 2;
-          Val isOwn = equal(bit / 2 % 2, row / 8 % 2);
-          Val a = loadOneIf(isOwn, values + (before + i));
-          Val b = loadOneIf(isOwn, at(csr.first, spec.input, deep, column));
-          sum.set(fma(a.to(number).to(wide), b.to(number).to(wide), sum));
+      Pointer values = (piece + select(hasPairs, i32(Bitmap::pairMaskBytes),
+                                       Bitmap::headBytes))
+                           .as(spec.input);
+      Var next = variable(i32(0));
+      // The masks' bytes, in the order of their elements.
+      loop(0, Bitmap::maskBytes / width, 1, [&](Val place) {
+        Val lane = select(hasPairs, place / 4, place % warpSize);
+        Val byte = select(hasPairs, place % 4, place / warpSize);
+        Val bits = loadOneIf(always(), piece + (lane * 8 / width + byte))
+                       .widen()
+                       .widen();
+        Val first = next;
+        next.set(first + countBits(bits) * width);
+        when(equal(lane / 4 * 4, firstLane), [&] {
+          loop(0, width * 8, 1, [&](Val i) {
+            Val bit = i / width, element = byte * 8 * width + i;
+            Val deep = which * Bitmap::cols + element / 4 * 8 + lane % 4 * 2 +
+                       element % 2;
+            Val a = loadOneIf(
+                notEqual(bits >> bit & 1, 0) &
+                    equal(element / 2 % 2, row / 8 % 2),
+                values + (first + countBits(bits & ((1 << bit) - 1)) * width +
+                          i % width));
+            Val b = loadOneIf(notEqual(a.bitcast(builder.getI16Type()), 0),
+                              at(csr.first, spec.input, deep, column));
+            sum.set(fma(a.to(number).to(wide), b.to(number).to(wide), sum));
+          });
         });
-        before.set(before + count);
       });
     };
     loop(0, across, 1,
@@ -235,7 +301,7 @@ private:
   Factor dense = {shape.slice(), shape.depth, shape.firstByColumns != 0};
   Pointer memory = shared(builder.getI8Type(), SwizzledTile::alignment);
   Val own = thread % warpSize, warp = uniform(thread / warpSize);
-  Val sharer = warp / Shape::bands;
+  Val sharer = warp / Shape::bands, hasPairs;
   /// The pieces of a band.
   Val across = ceilDivide(csr.cols, Bitmap::cols);
 };

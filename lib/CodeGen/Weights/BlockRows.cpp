@@ -39,6 +39,19 @@ public:
     if (n < 0 || n == 1)
       for (int lanes : {8, 32})
         add(lanes, 1, 1);
+    if (n == 1 || (n < 0 && spec.vectorResult)) // SWEEP
+      for (auto [l, u] : {std::pair(4, 4),
+                          {4, 7},
+                          {8, 2},
+                          {8, 7},
+                          {16, 2},
+                          {16, 3},
+                          {16, 6},
+                          {32, 3}})
+        if (l >= rows) {
+          add(l, 1, 1);
+          shapes.back().inFlight = u;
+        }
     auto piece = static_cast<int>(16 / getByteSize(spec.input));
     for (int width : {std::min(piece, 4), 1})
       if (n < 0 || (n > 1 && n % width == 0))

@@ -9,7 +9,6 @@ namespace mlir::sparse_gpu {
 Families<ProductSpec> getWeightFamilies() {
   return {
       SGPU_FAMILY(ProductSpec, blockTiles),
-      SGPU_FAMILY(ProductSpec, blockPanels),
       SGPU_FAMILY(ProductSpec, blockSamples),
       SGPU_FAMILY(ProductSpec, blockRows),
       SGPU_FAMILY(ProductSpec, bitmapTiles),

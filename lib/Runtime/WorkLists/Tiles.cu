@@ -1,7 +1,6 @@
 //===- Tiles.cu - A matrix's entries, tile by tile ------------------------===//
 
 #include "Items.cuh"
-#include "Runtime/CUDA/Transfers.h"
 
 #include <numeric>
 
@@ -184,6 +183,13 @@ std::optional<WorkList> gpu::runBands(CudaDevice &device,
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   listRuns(device, starts, dealing, *list);
   return list;
+}
+
+template <typename T>
+static Buffer upload(CudaDevice &device, const std::vector<T> &elements) {
+  Array<T> array(device, static_cast<int64_t>(elements.size()));
+  device.copy(array.data(), elements.data(), array.buffer.size());
+  return std::move(array.buffer);
 }
 
 void gpu::listRuns(CudaDevice &device, const std::vector<int32_t> &starts,

@@ -155,7 +155,7 @@ def _define(names: tuple[str, ...], kind: str, slope: float, drops: bool, _: obj
             _OPERANDS.get(name, name): it for name, it in zip(uses, arguments, strict=True)
         }
         is_wide = any(getattr(it.type, "element", None) == ir.f64 for it in arguments)
-        operands |= _write_regions(kind, slope, ir.f64 if is_wide else ir.f32)
+        operands |= write_regions(kind, slope, ir.f64 if is_wide else ir.f32)
         op = ops.scored_attention if "out" in names else ops.scored_attention_grad
         op(pattern=a, **operands)
 
@@ -173,7 +173,7 @@ def _check_types(arrays: dict[str, Array], seed: Array | None) -> None:
         raise InputError(f"the seed must be one int64, not {seed.shape} of {seed.dtype}")
 
 
-def _write_regions(kind: str, slope: float, number: ir.Type) -> dict[str, ir.Region]:
+def write_regions(kind: str, slope: float, number: ir.Type) -> dict[str, ir.Region]:
     def leak(x: Value) -> Value:
         return ir.select(x > 0, x, x * slope)
 

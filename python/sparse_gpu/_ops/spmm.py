@@ -20,7 +20,7 @@ from sparse_gpu._program.operation import Extent, Operation, Recipe, Use, run_pl
 from sparse_gpu.ir import Value, ops
 
 # The dialect's name for each reduction but the sum.
-_REDUCTIONS = {"mean": "mean", "max": "max_or_zero", "min": "min_or_zero"}
+REDUCTIONS = {"mean": "mean", "max": "max_or_zero", "min": "min_or_zero"}
 
 
 def spmm(a: Matrix, b: Any, *, out: Any = None, reduce: str = "sum") -> Any:
@@ -107,4 +107,4 @@ def _define(name: str, transposed: bool, reduce: str | None = None) -> Operation
 
 
 SPMM, TRANSPOSED_SPMM = _define("spmm", False), _define("transposed_spmm", True)
-REDUCED_SPMM = {name: _define(f"spmm_{name}", False, it) for name, it in _REDUCTIONS.items()}
+REDUCED_SPMM = {name: _define(f"spmm_{name}", False, it) for name, it in REDUCTIONS.items()}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 OPS = (
     *("spmm", "sddmm", "spmv", "spgemm", "dot", "attention"),
-    *("layouts", "first-call", "tensors", "gnn", "masks", "weights", "blocks", "solvers"),
+    *("layouts", "first-call", "tensors", "gnn", "masks", "weights", "blocks", "solvers", "jax"),
 )
 # The models of `gnn`, its types, and the forms in which it runs a step.
 MODELS = ("gcn", "sage", "sage-max", "gat", "gatv2", "transformer")

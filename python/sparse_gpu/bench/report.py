@@ -6,7 +6,16 @@ from statistics import geometric_mean
 
 from sparse_gpu.bench.results import Case, Results, Trial, ratio
 
-_VARIANTS = ("numeric", "deterministic", "on_cupy", "on_pytorch", "compiled", "multicolor")
+_VARIANTS = (
+    "numeric",
+    "deterministic",
+    "on_cupy",
+    "on_pytorch",
+    "compiled",
+    "multicolor",
+    "bcsr",
+    "prepared",
+)
 
 
 def table(results: Results) -> str:

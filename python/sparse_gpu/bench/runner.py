@@ -54,6 +54,12 @@ def _weights(session: Session, case: Case, _: object) -> None:
         measure(case, session.options)
 
 
+def _jax(session: Session, case: Case, _: object) -> None:
+    from sparse_gpu.bench import in_jax
+
+    in_jax.gradient(case, session.options)
+
+
 _OPS: dict[str, Callable[[Session, Case, Any], None]] = {
     it.__name__.replace("_", "-"): it
     for it in (
@@ -61,7 +67,7 @@ _OPS: dict[str, Callable[[Session, Case, Any], None]] = {
         *(column_major, transposed, frozen, ragged, new_matrix, new_arrays, cold_start),
     )
 } | dict.fromkeys((*ALGEBRA, "mttkrp"), _tensors)
-_OPS |= dict.fromkeys(MODELS, _gnn) | {"masks": _masks}
+_OPS |= dict.fromkeys(MODELS, _gnn) | {"masks": _masks, "jax": _jax}
 _OPS |= dict.fromkeys(("packed", "nearly-dense", "bsr", "small-blocks"), _weights)
 _OPS |= {"spsv": spsv, "ilu0": factorize, "ic0": factorize, "cg": iterate, "cg-ilu0": iterate}
 

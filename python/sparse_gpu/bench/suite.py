@@ -59,6 +59,7 @@ PRODUCTS = (
     *(Product("packed", "bf16", n, quick=n in (16, 2048)) for n in (1, 16, 128, 2048)),
     Product("nearly-dense", "bf16", 2048, quick=True),
     *(Product("bsr", "bf16", n, quick=True) for n in (128, 2048)),
+    Product("jax", "f32", 128, quick=True),
     Product("small-blocks", "f64", 1, quick=True),
     *(Product(op, "f64", None, quick=True) for op in _COMMANDS["solvers"]),
 )
@@ -89,6 +90,8 @@ GRIDS = {
     "poisson-160x3": (160, 3, ("cg",)),
     "poisson-64x3": (64, 3, ("ilu0", "ic0", "cg-ilu0")),
 }
+# For `jax`, node i is an entry's end in proportion to (i + 1) to the minus so much.
+SKEWS = {"even": 0.0, "skewed": 0.6}
 WEIGHT_SHAPES = ((4096, 4096), (14336, 4096), (4096, 14336), (8192, 8192))
 # By name, the shape of a tensor and the skew of each dimension.
 TENSORS = {
@@ -113,6 +116,7 @@ def select(options: Options) -> list[Subject]:
         "cold-start",
         "mttkrp",
         "masks",
+        "jax",
         *MODELS,
         *_COMMANDS["weights"],
         *_COMMANDS["blocks"],
@@ -145,6 +149,8 @@ def select(options: Options) -> list[Subject]:
         subjects.append(Subject(name, [p for p in steps if p.op in models], lambda _: None))
     for name in MASKS:
         subjects.append(Subject(name, [p for p in products if p.op == "masks"], lambda _: None))
+    for name in SKEWS:
+        subjects.append(Subject(name, [p for p in products if p.op == "jax"], lambda _: None))
     for name, (_, _, side) in PRUNED.items():
         ops = _COMMANDS["weights"] if side == 1 else ("bsr",)
         subjects.append(Subject(name, [p for p in products if p.op in ops], lambda _: None))

@@ -11,7 +11,7 @@ import sparse_gpu
 ROOT = Path(sparse_gpu.__file__).parent
 # The package's own __init__.py is "".
 ORDER = ["_build_info", "_native", "_core", "ir", "_program", "_ops", "libraries", "torch"]
-ORDER += ["_torch_tracer", "", "pyg", "files", "run", "bench"]
+ORDER += ["_torch_tracer", "", "linalg", "jax", "pyg", "distributed", "files", "run", "bench"]
 
 
 def list_files(folder):
@@ -66,4 +66,4 @@ def test_the_private_layers_know_no_array_library(imports):
     for module, imported in imports.items():
         if ORDER.index(layer_of(module)) < ORDER.index("libraries"):
             packages = {it.partition(".")[0] for it in imported}
-            assert not packages & {"torch", "cupy", "cupyx", "scipy"}, module
+            assert not packages & {"torch", "jax", "cupy", "cupyx", "scipy"}, module

@@ -49,19 +49,6 @@ def test_every_tile(gpu, storage, width):
         check(gpu, product, storage, kernel, [(width + 8, layout)], grid=(11, 12), longest=10)
 
 
-@pytest.mark.parametrize("tile", ["512x64", "256x128"])
-@pytest.mark.parametrize(
-    ("format", "mode", "index"),
-    [("bsr", PLAIN, "i32"), ("bsr", TRANSPOSE, "i64"), ("blocked_ell", PLAIN, "i32")],
-)
-def test_panels(gpu, tile, format, mode, index):
-    for order, layout in ("r", "row"), ("c", "column"):
-        kernel, storage = f"blocks_panel_{tile}{order}", Storage(format, (16, 16))
-        product = generated("spmm", "bf16", "f32", index, modes=(mode, PLAIN), kernel=kernel)
-        check(gpu, product, storage, kernel, [(136, layout)], grid=(37, 150), longest=60)
-        check(gpu, product, storage, kernel, [(8, layout)], grid=(3, 2))
-
-
 @pytest.mark.parametrize("storage", LARGE, ids=str)
 def test_sddmm_on_tensor_cores(device, storage):
     types = ("bf16", "bf16") if storage.block[0] < 64 else ("f16", "f32", "i64")

@@ -30,10 +30,20 @@ def test_any_matrix_is_unstructured(device, shape, zeros):
     check_dot(device, w, draw(RNG, (shape[1], 5), "bf16"), "unstructured")
 
 
+def test_few_entries_are_stored_in_pairs(device):
+    w = draw_weights((150, 1001), 0.9)
+    packed = pack(w, format="unstructured", device=device)
+    assert 0.2 < packed.nbytes / w.nbytes < 0.25 and same_bits(packed.download(), w)
+    b = draw(RNG, (1001, 300), "bf16")
+    b[77, 5] = np.inf
+    check_dot(device, w, b, "unstructured", kernel="dense")
+    check_dot(device, w, b[:150], "unstructured", transposed=True)
+
+
 def test_minus_zero_is_no_entry(device):
     w = draw_weights((128, 1024), 0.7, element="f16")
     packed = pack(np.where(w == 0, -w, w), format="unstructured", device=device)
-    assert packed.nbytes <= 0.37 * w.nbytes and same_bits(packed.download(), w)
+    assert packed.nbytes <= 0.375 * w.nbytes and same_bits(packed.download(), w)
 
 
 @pytest.mark.parametrize("side", [16, 32, 64, 128])
@@ -110,8 +120,9 @@ def list_kernels(device):
 
 @pytest.mark.parametrize("order", ["row", "column"])
 @pytest.mark.parametrize("width", [16, 32, 64, 128])
-def test_every_bitmap_kernel(gpu, order, width):
-    w = draw_weights((200, 2200), 0.5)
+@pytest.mark.parametrize("zeros", [0.5, 0.92], ids=["singles", "pairs"])
+def test_every_bitmap_kernel(gpu, order, width, zeros):
+    w = draw_weights((200, 2200), zeros)
     w[16:32, 128:256], w[64:130, 300:600] = 1, 0
     b = draw(RNG, (2200, width + 8), "bf16")
     b[3, 2], b[2100, width + 1] = np.inf, np.nan

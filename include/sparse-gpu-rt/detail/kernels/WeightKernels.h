@@ -10,8 +10,6 @@
 
 #include "sparse-gpu-rt/detail/kernels/CsrKernels.h"
 
-#include <array>
-
 namespace sgpu::weights {
 
 /// The longest side of a block that any of them takes.
@@ -78,37 +76,6 @@ struct BlockTiles {
   };
 };
 
-/// Some columns of blocks of 16 × 16, in a *panel* of neighbouring rows of
-/// them.
-struct alignas(16) PanelStep {
-  static constexpr int strips = 8, slots = 32;
-  /// The first row of B for each of those columns, or else its number of rows.
-  std::array<int32_t, strips> tops;
-  /// The blocks' places among the stored ones, row by row, and then -1s.
-  std::array<int32_t, slots> positions;
-  /// For each row, a bit for each strip that it has, below its first slot.
-  std::array<int32_t, slots> rows;
-};
-
-/// spmm. A block of threads takes a panel, and `items` has each one's first
-/// step and an end.
-struct BlockPanels {
-  static constexpr const char *id = "weights.block_panels";
-
-  struct Shape : TileShape {
-    std::string name() const { return "blocks_panel" + label(); }
-  };
-  template <typename T>
-  struct Arguments {
-    CsrArguments<T> csr;
-    typename T::Address steps;
-    BlockArguments<T> blocks;
-    ResultArguments<T> result;
-
-    auto members() { return std::tie(csr, steps, blocks, result); }
-  };
-};
-
 /// sddmm. `items` has the row of each block as an index, and a layer of the
 /// grid takes one tile of each.
 struct BlockSamples {
@@ -153,17 +120,24 @@ struct BlockRows {
   };
 };
 
-/// Unstructured weights: a table of 32-bit offsets, and then a *piece* for each
-/// 16 rows and 128 columns, row by row. The offsets count `unit` bytes from the
-/// first piece, and the last is the end.
+/// Unstructured weights: a table of 32-bit words, and then a *piece* for each
+/// 16 rows and 128 columns, row by row. The table has each piece's offset from
+/// the first in `unit` bytes, their end, and whether the pieces hold pairs.
 ///
-/// A piece has 64 bits for each lane of a warp, one for each element of the
-/// lane's eight fragments in the order of their registers. The elements that
-/// are not zero follow, lane by lane.
+/// A piece starts with 64 bits for each lane of a warp, one for each element of
+/// the lane's eight fragments in the order of their registers. A byte of them
+/// is a *turn*. Next is where each turn's elements start in the piece, in 16
+/// bits. The elements that are not zero follow, turn by turn and then lane by
+/// lane, so that the lanes of a load seldom meet in a bank.
+///
+/// Pairs are faster to expand, and suit weights with few entries. Such a piece
+/// has a bit for each register, and then those that are not zero, lane by lane.
 struct Bitmap {
-  static constexpr int rows = square, cols = 128, unit = 16;
+  static constexpr int rows = square, cols = 128, unit = 16, turns = 8;
   static constexpr int maskBytes = rows * cols / 8,
-                       mostBytes = maskBytes + 2 * rows * cols;
+                       pairMaskBytes = maskBytes / 2,
+                       headBytes = maskBytes + 2 * turns,
+                       mostBytes = headBytes + 2 * rows * cols;
 };
 
 /// A block's warps take eight bands of 16 rows, times `sharers` pieces. The

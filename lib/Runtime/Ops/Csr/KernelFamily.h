@@ -22,8 +22,6 @@ struct Analysis {
   const SgpuCsr &csr;
   SharedLists &lists;
   Cutting cutting;
-  /// As in the call.
-  const void *positions;
 
   /// The list of `build(device, pattern, sizes...)`, or null if that gives
   /// none. It is built only if no other plan of the matrix has it.
@@ -140,9 +138,8 @@ public:
                                     const Variant<Shape> &variant,
                                     Cutting cutting) const final {
     const Shape &shape = variant.shape;
-    Analysis analysis = {device,   problem,
-                         call.csr, call.kept->get<SharedLists>(),
-                         cutting,  call.positions};
+    Analysis analysis = {device, problem, call.csr,
+                         call.kept->get<SharedLists>(), cutting};
     SharedList list = analyse(shape, analysis);
     if (!list)
       return nullptr;

@@ -17,12 +17,12 @@ using weights::square;
 namespace {
 class Census {
 public:
-  Census(Device &device, const Strided &array)
+  Census(Device &device, const Strided &array, bool inPairs = false)
       : dense(array), across(dense.squaresAcross()),
         counts((dense.rows + square - 1) / square * across) {
     auto size = static_cast<int64_t>(counts.size());
     Buffer found(device, size, SGPU_U16);
-    loop(device, size, CountSquare{dense, found.get<uint16_t>()});
+    loop(device, size, CountSquare{dense, found.get<uint16_t>(), inPairs});
     device.copy(counts.data(), found.get(), found.size());
     entries = std::accumulate(counts.begin(), counts.end(), int64_t(0));
   }
@@ -125,16 +125,26 @@ packBlocks(Device &device, PackedExtent extent, const Census &census) {
   return packed;
 }
 
-static std::unique_ptr<SgpuPacked>
-packBitmap(Device &device, PackedExtent extent, const Census &census) {
+static std::unique_ptr<SgpuPacked> packBitmap(Device &device,
+                                              PackedExtent extent,
+                                              const Strided &dense,
+                                              const Census &census) {
   PackedBitmap shape(nullptr, census.dense.rows, census.dense.cols);
+  Census pairs(device, dense, /*inPairs=*/true);
+  // Pairs may take more bytes, up to a third of the dense ones.
+  bool hasPairs = shape.count * Bitmap::pairMaskBytes + 4 * pairs.entries <=
+                  std::max(shape.count * Bitmap::headBytes + 2 * census.entries,
+                           2 * dense.count() / 3);
   std::vector<uint32_t> offsets(shape.count + 1);
   int64_t largest = 0;
   for (int64_t at = 0; at < shape.count; ++at) {
-    int64_t entries = census.count(at / shape.across * Bitmap::rows,
-                                   at % shape.across * Bitmap::cols,
-                                   Bitmap::rows, Bitmap::cols);
-    int64_t units = (Bitmap::maskBytes + 2 * entries - 1) / Bitmap::unit + 1;
+    int64_t entries = (hasPairs ? pairs : census)
+                          .count(at / shape.across * Bitmap::rows,
+                                 at % shape.across * Bitmap::cols, Bitmap::rows,
+                                 Bitmap::cols);
+    int64_t bytes = hasPairs ? Bitmap::pairMaskBytes + 4 * entries
+                             : Bitmap::headBytes + 2 * entries;
+    int64_t units = (bytes - 1) / Bitmap::unit + 1;
     offsets[at + 1] = offsets[at] + static_cast<uint32_t>(units);
     largest = std::max(largest, units * Bitmap::unit);
   }
@@ -143,7 +153,8 @@ packBitmap(Device &device, PackedExtent extent, const Census &census) {
       shape.tableBytes() + int64_t(offsets.back()) * Bitmap::unit, largest);
   char zero = 0;
   device.fill(packed->data, packed->bytes, &zero, 1);
-  device.copy(packed->data, offsets.data(), 4 * (shape.count + 1));
+  offsets.push_back(hasPairs);
+  device.copy(packed->data, offsets.data(), 4 * (shape.count + 2));
   for (CopyLane::Step step : {CopyLane::PackMask, CopyLane::PackValues})
     loop(device, shape.count * PackedBitmap::lanes,
          CopyLane{census.dense, packed->bitmap(), step});
@@ -189,7 +200,7 @@ SgpuStatus sgpuPackDense(SgpuContext *context, int32_t batchRank,
     if (extent.packing == SGPU_PACK_TWO_FOUR)
       return packTwoFour(device, from, extent);
     if (extent.packing == SGPU_PACK_UNSTRUCTURED)
-      return packBitmap(device, extent, census);
+      return packBitmap(device, extent, from, census);
     if (block == 0)
       extent.block = census.chooseSide();
     return packBlocks(device, extent, census);

@@ -37,20 +37,23 @@ struct Cells {
   int64_t rows, cols, down, across;
 };
 
-/// The non-zeros of each square.
+/// The non-zeros of each square, or its pairs that are not both zero.
 struct CountSquare {
   SGPU_ON_BOTH void operator()(int64_t index) const {
     constexpr int side = weights::square;
     int64_t top = index / dense.squaresAcross() * side,
             left = index % dense.squaresAcross() * side;
     uint16_t count = 0;
-    for (int at = 0; at < side * side; ++at)
-      count += dense.get(top + at / side, left + at % side) != 0;
+    for (int at = 0; at < side * side; at += 1 + inPairs) {
+      int64_t row = top + at / side, col = left + at % side;
+      count += (dense.get(row, col) | dense.get(row, col + inPairs)) != 0;
+    }
     counts[index] = count;
   }
 
   Cells dense;
   uint16_t *counts;
+  bool inPairs;
 };
 
 /// The bytes of weights in blocks: BSR's values, offsets and columns.
@@ -120,8 +123,9 @@ struct PackedBitmap {
         offsets(static_cast<uint32_t *>(bytes)) {}
 
   SGPU_ON_BOTH int64_t tableBytes() const {
-    return (4 * count / Bitmap::unit + 1) * Bitmap::unit;
+    return (4 * (count + 1) / Bitmap::unit + 1) * Bitmap::unit;
   }
+  SGPU_ON_BOTH bool hasPairs() const { return offsets[count + 1] != 0; }
   SGPU_ON_BOTH char *pieces() const {
     return reinterpret_cast<char *>(offsets) + tableBytes();
   }
@@ -130,7 +134,8 @@ struct PackedBitmap {
   uint32_t *offsets;
 };
 
-/// One lane's share of a piece. Packing writes all masks, and then the values.
+/// One lane's share of a piece. Packing starts from zeros, and writes all masks
+/// before any values.
 struct CopyLane {
   enum Step : uint8_t { PackMask, PackValues, Unpack };
   using Bitmap = weights::Bitmap;
@@ -140,29 +145,45 @@ struct CopyLane {
             lane = index % PackedBitmap::lanes;
     char *piece =
         bitmap.pieces() + int64_t(bitmap.offsets[number]) * Bitmap::unit;
-    auto *masks = reinterpret_cast<uint64_t *>(piece);
-    auto *next = reinterpret_cast<uint16_t *>(piece + Bitmap::maskBytes);
-    for (int64_t other = 0; step != PackMask && other < lane; ++other)
-#ifdef __CUDA_ARCH__
-      next += __popcll(masks[other]);
-#else
-      next += __builtin_popcountll(masks[other]);
-#endif
-    uint64_t mask = step == PackMask ? 0 : masks[lane];
-    for (int64_t bit = 0; bit < 64; ++bit) {
-      int64_t row =
-          number / bitmap.across * Bitmap::rows + lane / 4 + bit / 2 % 2 * 8;
-      int64_t col = number % bitmap.across * Bitmap::cols + bit / 4 * 8 +
-                    lane % 4 * 2 + bit % 2;
-      if (step == PackMask)
-        mask |= uint64_t(dense.get(row, col) != 0) << bit;
-      else if (step == Unpack)
-        dense.set(row, col, mask >> bit & 1 ? *next++ : 0);
-      else if (mask >> bit & 1)
-        *next++ = dense.get(row, col);
+    int64_t top = number / bitmap.across * Bitmap::rows + lane / 4,
+            left = number % bitmap.across * Bitmap::cols + lane % 4 * 2;
+    // A bit stands for `width` elements, and a turn of pairs is all of them.
+    int width = bitmap.hasPairs() ? 2 : 1, bytes = 8 / width,
+        turns = width == 1 ? Bitmap::turns : 1, perTurn = bytes / turns;
+    auto *masks = reinterpret_cast<uint8_t *>(piece);
+    auto *next = reinterpret_cast<uint16_t *>(
+        piece + (width == 1 ? Bitmap::headBytes : Bitmap::pairMaskBytes));
+    auto skip = [&](int turn, int64_t first, int64_t end) {
+      for (int64_t other = first; step != PackMask && other < end; ++other)
+        for (int byte = turn * perTurn; byte < (turn + 1) * perTurn; ++byte)
+          next += int64_t(width) * countBits(masks[other * bytes + byte]);
+    };
+    for (int turn = 0; turn < turns; ++turn) {
+      if (step == PackValues && width == 1 && lane == 0)
+        reinterpret_cast<uint16_t *>(piece + Bitmap::maskBytes)[turn] =
+            static_cast<uint16_t>(reinterpret_cast<char *>(next) - piece);
+      skip(turn, 0, lane);
+      for (int64_t at = turn * 64 / turns; at < (turn + 1) * 64 / turns; ++at) {
+        int64_t row = top + at / 2 % 2 * 8, col = left + at / 4 * 8 + at % 2;
+        uint8_t &mask = masks[lane * bytes + at / width / 8];
+        int64_t bit = at / width % 8;
+        if (step == PackMask)
+          mask |= (dense.get(row, col) != 0) << bit;
+        else if (step == Unpack)
+          dense.set(row, col, mask >> bit & 1 ? *next++ : 0);
+        else if (mask >> bit & 1)
+          *next++ = dense.get(row, col);
+      }
+      skip(turn, lane + 1, PackedBitmap::lanes);
     }
-    if (step == PackMask)
-      masks[lane] = mask;
+  }
+
+  static SGPU_ON_BOTH int countBits(uint8_t byte) {
+#ifdef __CUDA_ARCH__
+    return __popc(byte);
+#else
+    return __builtin_popcount(byte);
+#endif
   }
 
   Cells dense;

@@ -71,12 +71,11 @@ struct LevelsFamily final : SolveFamily {
     for (const auto &variant : variantsOf<Levels>(problem.strategy)) {
       const Levels::Shape &shape = variant.shape;
       bool fits = (shape.width > 1) == (problem.x.cols > 4);
-      all.push_back({shape.name(), shape.name(), Levels::id,
-                     favoured + 10 * !fits + distance(shape.threads, 512), true,
-                     [variant](CudaDevice &device, const SolveCall &call) {
-                       return std::make_unique<LevelsPlan>(device, call,
-                                                           variant);
-                     }});
+      all.push_back(
+          {shape.name(), shape.name(), Levels::id, favoured + !fits, true,
+           [variant](CudaDevice &device, const SolveCall &call) {
+             return std::make_unique<LevelsPlan>(device, call, variant);
+           }});
     }
   }
 };

@@ -12,7 +12,7 @@ struct Grid {
   Grid(const Shape &shape, const ProductProblem &problem, int64_t wanted)
       : tiles((problem.matrix.rows + shape.height - 1) / shape.height),
         slices(countSlices(shape, problem.n())),
-        pieceBytes(std::max<int64_t>(problem.longestRow(), Bitmap::maskBytes)) {
+        pieceBytes(std::max<int64_t>(problem.longestRow(), Bitmap::headBytes)) {
     int64_t all = countSteps(shape, problem);
     steps = (all + wanted - 1) / wanted;
     parts = (all + steps - 1) / steps;

@@ -1,7 +1,5 @@
 //===- BlockPlans.cpp - Planning the kernels that read blocks -------------===//
 
-#include "Panels.h"
-#include "Runtime/CUDA/Transfers.h"
 #include "WeightFamily.h"
 
 namespace sgpu::gpu {
@@ -104,66 +102,6 @@ struct TilesFamily final : BlockFamily<weights::BlockTiles> {
   }
 };
 
-struct PanelsFamily final : BlockFamily<weights::BlockPanels> {
-  bool suits(const Shape &shape, const Problem &problem) const override {
-    return hasSize(shape, problem) && problem.matrix.structure.sorted &&
-           problem.longestRow() <= weights::longestItem &&
-           isReadByColumns(problem.first) == (shape.firstByColumns != 0);
-  }
-  /// For blocks at random places. Others share more.
-  double cost(const Shape &shape, const Problem &problem) const override {
-    constexpr double start = 3, ends = 3, blockBytes = 512;
-    int rows = shape.height / weights::square;
-    auto cols = static_cast<double>(problem.matrix.cols);
-    double blocks = rows * problem.matrix.meanRow();
-    double strips =
-        std::max(cols * (1 - std::pow(1 - blocks / rows / cols, rows)),
-                 static_cast<double>(problem.longestRow()));
-    double waves = std::ceil(problem.countTiles(rows, problem.matrix.cols) *
-                             static_cast<double>(countLayers(shape, problem)) /
-                             problem.gpu.multiprocessors);
-    return start + waves * (ends + blockBytes *
-                                       (blocks + strips * shape.slice() /
-                                                     weights::square) /
-                                       rate);
-  }
-  Cuttings cuttings(const Shape &, const Problem &) const override {
-    return {{{0, false}, true}};
-  }
-  SharedList analyse(const Shape &shape, const Analysis &on) const override {
-    Pattern pattern = Pattern::of(on.csr);
-    auto offsets = download(on.device, pattern.offsets, pattern.rows + 1);
-    auto columns = download(on.device, pattern.columns, pattern.nnz);
-    auto positions = download(on.device, {on.positions, on.csr.indexType},
-                              on.positions ? pattern.nnz : 0);
-    std::vector<weights::PanelStep> steps;
-    std::vector<int32_t> starts = {0};
-    for (int32_t top = 0, rows = shape.height / weights::square;
-         top < pattern.rows; top += rows) {
-      std::vector<weights::PanelBlock> blocks;
-      for (int32_t row = top; row < std::min(top + rows, pattern.rows); ++row)
-        for (int32_t at = offsets[row]; at < offsets[row + 1]; ++at)
-          blocks.push_back(
-              {columns[at], row - top, on.positions ? positions[at] : at});
-      appendSteps(std::move(blocks), pattern.cols * weights::square, steps);
-      starts.push_back(static_cast<int32_t>(steps.size()));
-    }
-    WorkList list;
-    list.blocks = static_cast<int32_t>(starts.size() - 1);
-    list.items = upload(on.device, starts);
-    list.starts = upload(on.device, steps);
-    return std::make_shared<const WorkList>(std::move(list));
-  }
-  Arguments arguments(const Work &work) const override {
-    return {{}, work.starts(), {}, {}};
-  }
-  void complete(Arguments &arguments, const Shape &shape,
-                const ProductCall &call) const override {
-    BlockFamily::complete(arguments, shape, call);
-    arguments.result = describeResult(call.second);
-  }
-};
-
 struct SamplesFamily final : BlockFamily<weights::BlockSamples> {
   bool suits(const Shape &shape, const Problem &problem) const override {
     return isReadByColumns(problem.first) == (shape.firstByColumns != 0) &&
@@ -220,7 +158,6 @@ struct RowsFamily final : BlockFamily<weights::BlockRows> {
 } // namespace
 
 SGPU_DEFINE_LISTED(ProductFamily, blockTiles, TilesFamily());
-SGPU_DEFINE_LISTED(ProductFamily, blockPanels, PanelsFamily());
 SGPU_DEFINE_LISTED(ProductFamily, blockSamples, SamplesFamily());
 SGPU_DEFINE_LISTED(ProductFamily, blockRows, RowsFamily());
 

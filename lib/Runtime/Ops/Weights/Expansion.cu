@@ -160,6 +160,52 @@ void expandBlocks(CudaDevice &device, const ProductCall &call, const Dense &to,
          });
 }
 
+/// The sum of the lanes before this one.
+static __device__ uint32_t addBefore(uint32_t own, int lane) {
+  uint32_t sum = own;
+  for (int apart = 1; apart < warpLanes; apart *= 2) {
+    uint32_t more = __shfl_up_sync(~0U, sum, apart);
+    sum += lane >= apart ? more : 0;
+  }
+  return sum - own;
+}
+
+static __device__ __forceinline__ void readPairs(const void *piece, int lane,
+                                                 uint32_t *words) {
+  uint32_t mask = static_cast<const uint32_t *>(piece)[lane];
+  const uint32_t *next = static_cast<const uint32_t *>(piece) +
+                         Bitmap::pairMaskBytes / 4 +
+                         addBefore(__popc(mask), lane);
+#pragma unroll
+  for (int bit = 0; bit < 32; ++bit)
+    if (mask >> bit & 1)
+      words[bit] = *next++;
+}
+
+static __device__ __forceinline__ void readSingles(const void *piece, int lane,
+                                                   uint32_t *words) {
+  const auto *halves = static_cast<const uint16_t *>(piece);
+#pragma unroll
+  for (int word = 0; word < 2; ++word) {
+    uint32_t mask = static_cast<const uint32_t *>(piece)[2 * lane + word];
+    uint32_t counts = 0;
+#pragma unroll
+    for (int shift = 0; shift < 32; shift += 8)
+      counts |= __popc(mask >> shift & 0xFF) << shift;
+    uint32_t before = addBefore(counts, lane);
+#pragma unroll
+    for (int turn = 0; turn < 4; ++turn) {
+      const uint16_t *next =
+          halves + halves[Bitmap::maskBytes / 2 + 4 * word + turn] / 2 +
+          (before >> 8 * turn & 0xFF);
+#pragma unroll
+      for (int bit = 8 * turn; bit < 8 * turn + 8; ++bit)
+        if (mask >> bit & 1)
+          words[16 * word + bit / 2] |= uint32_t(*next++) << bit % 2 * 16;
+    }
+  }
+}
+
 /// A warp takes a piece. Its lanes put their elements in place in shared
 /// memory.
 void expandBitmap(CudaDevice &device, const ProductCall &call, const Dense &to,
@@ -186,20 +232,10 @@ void expandBitmap(CudaDevice &device, const ProductCall &call, const Dense &to,
            for (int at = lane; at < units; at += warpLanes)
              own[at] = __ldcs(piece + at);
            __syncwarp();
-           uint2 masks = reinterpret_cast<uint2 *>(own)[lane];
-           int mine = __popc(masks.x) + __popc(masks.y), upToHere = mine;
-           for (int apart = 1; apart < warpLanes; apart *= 2) {
-             int more = __shfl_up_sync(~0U, upToHere, apart);
-             upToHere += lane >= apart ? more : 0;
-           }
-           const uint16_t *next = reinterpret_cast<uint16_t *>(own) +
-                                  Bitmap::maskBytes / 2 + (upToHere - mine);
            // NOLINTNEXTLINE(modernize-avoid-c-arrays): registers.
            uint32_t words[32] = {};
-#pragma unroll
-           for (int bit = 0; bit < 64; ++bit)
-             if ((bit < 32 ? masks.x : masks.y) >> bit % 32 & 1)
-               words[bit / 2] |= uint32_t(*next++) << bit % 2 * 16;
+           offsets[count + 1] ? readPairs(own, lane, words)
+                              : readSingles(own, lane, words);
            __syncwarp();
 #pragma unroll
            for (int at = 0; at < 32; ++at)

@@ -12,7 +12,6 @@ static ProductFamilies listFamilies(const ProductCall &call) {
     return {SGPU_LISTED(ProductFamily, bitmapTiles),
             SGPU_LISTED(ProductFamily, expandedBitmap)};
   return {SGPU_LISTED(ProductFamily, blockTiles),
-          SGPU_LISTED(ProductFamily, blockPanels),
           SGPU_LISTED(ProductFamily, blockSamples),
           SGPU_LISTED(ProductFamily, blockRows),
           SGPU_LISTED(ProductFamily, expandedBlocks)};
@@ -101,7 +100,6 @@ bool readsBlocks(const ProductCall &call, const SgpuSparse &matrix,
                   [](const SgpuVariant &it) {
                     std::string_view family = it.family;
                     return family == weights::BlockTiles::id ||
-                           family == weights::BlockPanels::id ||
                            family == weights::BlockSamples::id ||
                            family == weights::BlockRows::id;
                   });
