@@ -112,10 +112,12 @@ public:
                                /*tensormap=*/true);
   }
   /// With `toPair`, these two deliver to both ranks 0 and 1.
-  void copyBulk(Pointer to, Pointer from, int bytes, Pointer barrier,
+  void copyBulk(Pointer to, Pointer from, Term bytes, Pointer barrier,
                 Val policy, bool toPair) {
     k.create<NVVM::CpAsyncBulkGlobalToSharedClusterOp>(
-        inCluster(to), from, barrier, k.i32(bytes), pairMask(toPair), policy);
+        inCluster(to), from, barrier,
+        bytes.value ? bytes.value : k.i32(bytes.number), pairMask(toPair),
+        policy);
   }
   void copyBox(Pointer to, Val map, ArrayRef<Val> corner, Pointer barrier,
                bool toPair) {

@@ -38,6 +38,8 @@ public:
       add(width, isHopper || width < 128 ? 2 : 1, isHopper);
     // Any GPU has room for this one, however full the pieces are.
     add(16, 1, isHopper);
+    if (isHopper && (spec.n < 0 || spec.n > 64))
+      add(128, 1, isHopper);
     return shapes;
   }
 
@@ -52,6 +54,14 @@ public:
     Val band = tile * Shape::bands + warp % Shape::bands;
     Val piece = (firstStep + own) * shape.sharers + sharer;
     Val exists = (band * square < csr.rows) & (piece < across) & (own < steps);
+    Val policy;
+    if (shape.onWgmma) {
+      policy = hopper.evictFirstIf(csr.n <= shape.slice());
+      when(own < in.stages,
+           [&] { hopper.initialize(findArrival(own), i32(1)); });
+      hopper.publishStores();
+      barrier();
+    }
     awaitOperands();
     hasPairs =
         notEqual(uniform(loadWord(always(), csr.offsets,
@@ -71,6 +81,14 @@ public:
       Val start = shuffle(begin, step, warpSize);
       Val bytes = shuffle(length, step, warpSize) * Bitmap::unit;
       Pointer from = csr.values + start.widen() * Bitmap::unit;
+      if (shape.onWgmma)
+        return when(hopper.elect(), [&] {
+          hopper.expect(findArrival(slot), bytes);
+          when(bytes > 0, [&] {
+            hopper.copyBulk(findPieceIn(slot), from, bytes, findArrival(slot),
+                            policy, /*toPair=*/false);
+          });
+        });
       loop(own * 16, bytes, 16 * warpSize, [&](Val at) {
         copyAsync(findPieceIn(slot) + at, from + at, 16, i32(16));
       });
@@ -81,7 +99,8 @@ public:
       commitCopies();
     });
     Sums sums = variables(shape.slice() / 2, zero());
-    Var slot = variable(i32(0)), last = variable(ahead);
+    Var slot = variable(i32(0)), phase = variable(i32(0)),
+        last = variable(ahead);
     loop(0, steps, 1, [&](Val step) {
       for (int stages = 2; stages <= Shape::mostStages; ++stages)
         when(equal(in.stages, stages), [&] { awaitCopies(stages - 2); });
@@ -90,12 +109,15 @@ public:
       barrier();
       when(step + ahead < steps, [&] { fill(step + ahead, last); });
       commitCopies();
+      if (shape.onWgmma)
+        hopper.await(findArrival(slot), phase);
       Val hasPiece = shuffle(length, step, warpSize) > 0;
       Pointer stored = findPieceIn(slot);
       when(
           hasPairs, [&] { multiply(slot, readPairs(stored, hasPiece), sums); },
           [&] { multiply(slot, readSingles(stored, hasPiece), sums); });
       last.set(slot);
+      phase.set(select(equal(slot, ahead), 1 - phase, phase));
       slot.set(select(equal(slot, ahead), 0, slot + 1));
     });
     awaitCopies(0);
@@ -107,6 +129,11 @@ public:
 
 private:
   Pointer findDense(Val slot) { return memory + slot * dense.bytes(); }
+  /// The barrier that tells the warp of its piece.
+  Pointer findArrival(Val slot) {
+    return (memory + in.arrivals).as(i64Type()) +
+           (warp * Shape::mostStages + slot);
+  }
   Pointer findPieceIn(Val slot) {
     return findDense(in.stages) +
            (slot * (shape.threads / warpSize) + warp) * in.pieceBytes;

@@ -24,11 +24,11 @@ public:
     auto add = [&, rows = rows, cols = cols](int lanes, int across, int width) {
       bool isVector = across * width == 1;
       int loads = cols * (isVector ? 1 : rows);
-      Shape it = {
-          {lanes, 1, width, std::clamp(16 / loads, 1, 4), threads, 1, across},
-          isVector ? rows : 1,
-          rows,
-          cols};
+      Shape it = {{lanes, 1, width, std::clamp(16 / loads, 1, isVector ? 2 : 4),
+                   threads, 1, across},
+                  isVector ? rows : 1,
+                  rows,
+                  cols};
       it.waits = spec.chip >= sgpu::Chip::SM90;
       it.sharedBytes =
           threads / warpSize * lanes * it.held() * width *
@@ -37,21 +37,8 @@ public:
     };
     int64_t n = spec.vectorResult ? 1 : spec.n;
     if (n < 0 || n == 1)
-      for (int lanes : {8, 32})
+      for (int lanes : {8, 16, 32})
         add(lanes, 1, 1);
-    if (n == 1 || (n < 0 && spec.vectorResult)) // SWEEP
-      for (auto [l, u] : {std::pair(4, 4),
-                          {4, 7},
-                          {8, 2},
-                          {8, 7},
-                          {16, 2},
-                          {16, 3},
-                          {16, 6},
-                          {32, 3}})
-        if (l >= rows) {
-          add(l, 1, 1);
-          shapes.back().inFlight = u;
-        }
     auto piece = static_cast<int>(16 / getByteSize(spec.input));
     for (int width : {std::min(piece, 4), 1})
       if (n < 0 || (n > 1 && n % width == 0))

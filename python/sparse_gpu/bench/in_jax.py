@@ -66,9 +66,11 @@ def gradient(case: Case, options: Options) -> None:
 
     coo, csr = sparse.BCOO.from_scipy_sparse(a), sparse.BCSR.from_scipy_sparse(a)
     coo.indices_sorted = coo.unique_indices = True
-    case.tuned = case.untuned = measure(spmm, coo)
-    case.variants = {"bcsr": measure(spmm, csr), "prepared": measure(spmm, prepare(csr))}
+    case.tuned = case.untuned = measure(lambda _, x: spmm(coo, x), None)
+    for name, matrix in {"bcoo": coo, "bcsr": csr, "prepared": prepare(csr)}.items():
+        case.variants[name] = measure(spmm, matrix)
     case.peers["segment_sum"] = measure(_by_segments, coo)
+    case.peers["segment_sum, constant"] = measure(lambda _, x: _by_segments(coo, x), None)
     for suffix in (" on cuSPARSE", ""):
         jax.config.update("jax_bcoo_cusparse_lowering", bool(suffix))
         for it in (coo, csr):

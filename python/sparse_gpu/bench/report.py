@@ -13,6 +13,7 @@ _VARIANTS = (
     "on_pytorch",
     "compiled",
     "multicolor",
+    "bcoo",
     "bcsr",
     "prepared",
 )

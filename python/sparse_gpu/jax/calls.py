@@ -26,11 +26,19 @@ _TARGET = "sparse_gpu"
 
 
 class Kept:
-    """Prepared indices, and what JAX has compiled for them. Only its digest names it."""
+    """Prepared indices. To XLA, only their digest names them."""
 
-    def __init__(self, outer: bytes, inner: bytes) -> None:
-        self.native = _native.XlaPattern(outer, inner)
-        self.digest = hashlib.sha256(outer + inner).hexdigest()
+    def __init__(self, native: _native.XlaPattern, digest: str) -> None:
+        self.native, self.digest = native, digest
+
+
+_kept: weakref.WeakValueDictionary[str, Kept] = weakref.WeakValueDictionary()
+
+
+def keep(outer: bytes, inner: bytes, *description: object) -> Kept:
+    """Equal patterns share their plans."""
+    digest = hashlib.sha256(b"".join([repr(description).encode(), outer, inner])).hexdigest()
+    return _kept.setdefault(digest, Kept(_native.XlaPattern(outer, inner), digest))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -74,8 +82,8 @@ def differentiable(settings: int, backward: Any) -> Callable[[Any], Callable[...
     def decorate(function: Any) -> Callable[..., Array]:
         custom = jax.custom_vjp(function, nondiff_argnums=tuple(range(settings)))
         custom.defvjp(lambda *given: (custom(*given), given[settings:]), backward)
-        # Inside `jit`, a bare `custom_vjp` fails on a NumPy array that `vmap` maps.
-        return jax.jit(custom, static_argnums=range(settings))
+        # Inside `jit`, it would fail on a NumPy array that `vmap` maps.
+        return lambda *given: custom(*given[:settings], *jax.device_put(given[settings:]))
 
     return decorate
 

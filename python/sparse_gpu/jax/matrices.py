@@ -14,7 +14,7 @@ from jax import Array
 from jax.experimental.sparse import BCOO, BCSR
 
 from sparse_gpu._core import InputError
-from sparse_gpu.jax.calls import Form, Kept
+from sparse_gpu.jax.calls import Form, keep
 
 Indices = tuple[Array, ...]
 
@@ -86,9 +86,17 @@ def _list_entries(a: Any) -> Entries:
     )
 
 
+def _is_traced(*arrays: object) -> bool:
+    return any(isinstance(it, jax.core.Tracer) for it in arrays)
+
+
 def take_matrix(a: Any) -> Entries:
     if not isinstance(a, Prepared):
-        return _list_entries(a)
+        entries = _list_entries(a)
+        # Constant indices give traced ones only while a function is being compiled.
+        if _is_traced(a.indices, getattr(a, "indptr", None)) or not _is_traced(*entries.indices):
+            return entries
+        a = prepare(a)
     if jnp.shape(a.data) != (nnz := a._form.nnz,):
         raise InputError(f"the data has the shape {jnp.shape(a.data)}, but there are {nnz} entries")
     bits = a._real and np.unpackbits(np.frombuffer(a._real, np.uint8), count=nnz)
@@ -109,15 +117,15 @@ def prepare(a: BCSR | BCOO) -> Prepared:
     """Copies a pattern that will be used many times. Call it outside `jit`."""
     with jax.ensure_compile_time_eval():
         form, indices, _, data, is_real = _list_entries(a)
-    if any(isinstance(it, jax.core.Tracer) for it in indices):
+    if _is_traced(*indices):
         raise InputError("prepare needs indices that are not traced; call it outside jit and vmap")
     (outer, inner), bits = map(np.asarray, indices), np.asarray(is_real)
     real = None if bits.all() else np.packbits(bits).tobytes()
     if real is None:
         form = dataclasses.replace(form, shape=a.shape)
         outer = outer[:-1] if form.format == "csr" else outer
-    form = dataclasses.replace(form, kept=Kept(outer.tobytes(), inner.tobytes()))
-    return Prepared(data, a.shape, form, real)
+    kept = keep(outer.tobytes(), inner.tobytes(), form.format, form.shape)
+    return Prepared(data, a.shape, dataclasses.replace(form, kept=kept), real)
 
 
 def take_dense(array: Any, rows: int, what: str, ranks: tuple[int, ...]) -> Array:

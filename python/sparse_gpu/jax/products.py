@@ -1,5 +1,6 @@
 """`spmm` and `sddmm`, each of which is in the other's gradient."""
 
+import dataclasses
 from typing import Any
 
 import jax.numpy as jnp
@@ -81,6 +82,10 @@ def _extremum_grad(
 
 def _run_spmm(form: Form, transposed: bool, reduce: str | None, *arrays: Array) -> Array:
     result = (form.shape[transposed], arrays[-1].shape[1]), arrays[-1].dtype
+    if transposed and form.format == "csr" and not form.kept:
+        # The runtime groups a list of entries by column without waiting for the GPU.
+        rows = jnp.cumsum(jnp.zeros(form.nnz, jnp.int32).at[arrays[0][1:-1]].add(1, mode="drop"))
+        form, arrays = dataclasses.replace(form, format="coo"), (rows, *arrays[1:])
     settings = "transpose" if transposed else None, reduce
     return Call(_spmm, settings, (result,), form, widens=True)(*arrays)[0]
 

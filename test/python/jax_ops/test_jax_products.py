@@ -13,7 +13,7 @@ RNG = np.random.default_rng(0)
 MASK = RNG.random((ROWS, COLS)) < 0.3
 MASK[5] = False
 PLACES, NNZ = np.nonzero(MASK), int(MASK.sum())
-KINDS = ["bcsr", "bcoo", "padded bcsr", "padded bcoo", "prepared bcsr", "prepared padded bcoo"]
+KINDS = ["bcsr", "bcoo", "padded bcsr", "padded bcoo", "prepared bcsr", "constant padded bcoo"]
 
 
 def draw(*shape, dtype=np.float32):
@@ -54,7 +54,10 @@ class Matrices:
             self.order = np.random.default_rng(1).permutation(self.order)
             indices = (places[self.order],)
         make = sparse.BCSR if "bcsr" in kind else sparse.BCOO
-        self.with_data = lambda it: make((it, *map(self.jnp.asarray, indices)), shape=MASK.shape)
+        indices = [*map(self.jnp.array, indices)]
+        # Under `jit`, the barrier makes them traced.
+        hide = list if "constant" in kind else jax.lax.optimization_barrier
+        self.with_data = lambda it: make((it, *hide(indices)), shape=MASK.shape)
         if "prepared" in kind:
             self.with_data = ours.prepare(self.with_data(self.jnp.zeros(NNZ + spare))).with_data
 
@@ -198,6 +201,19 @@ def test_only_a_prepared_pattern_keeps_plans(gpu, jax, ours):
         return _native.explain_xla(True, False).count("a plan of")
 
     assert (count_plans("bcsr"), count_plans("prepared bcsr")) == (0, 1)
+
+
+def test_a_constant_pattern_is_prepared_for_as_long_as_its_function_lives(jax, ours):
+    dense, b = draw(31, 9) * (RNG.random((31, 9)) < 0.4), draw(9, 2)
+    a = jax.experimental.sparse.BCOO.fromdense(dense, nse=200)
+    step = jax.jit(jax.grad(lambda b: (ours.spmm(a, b) ** 2).sum()))
+    assert_same(jax, step(b), 2 * dense.T @ (dense @ b))
+    kept = weakref.ref(ours.prepare(a)._form.kept)
+    gc.collect()
+    assert kept() is not None
+    del step
+    gc.collect()
+    assert kept() is None
 
 
 def test_a_prepared_pattern_lives_as_long_as_its_executables(jax, ours):

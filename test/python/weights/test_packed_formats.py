@@ -123,7 +123,8 @@ def list_kernels(device):
 @pytest.mark.parametrize("zeros", [0.5, 0.92], ids=["singles", "pairs"])
 def test_every_bitmap_kernel(gpu, order, width, zeros):
     w = draw_weights((200, 2200), zeros)
-    w[16:32, 128:256], w[64:130, 300:600] = 1, 0
+    # Beside 128 columns, two full pieces fit only some kernels' shared memory.
+    w[16 : 32 if width < 128 else 20, 128:256], w[64:130, 300:600] = 1, 0
     b = draw(RNG, (2200, width + 8), "bf16")
     b[3, 2], b[2100, width + 1] = np.inf, np.nan
     names = [it for it in list_kernels(gpu) if f"x{width}{order[0]}" in it]

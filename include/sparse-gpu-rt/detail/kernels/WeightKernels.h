@@ -152,9 +152,12 @@ struct BitmapArguments {
   typename T::Int parts, steps;
   /// The ring's slots, and the bytes in one for a warp's piece.
   typename T::Int stages, pieceBytes;
+  /// Where the barriers of bulk copies start in shared memory.
+  typename T::Int arrivals;
 
   auto members() {
-    return std::tie(csr, split, result, parts, steps, stages, pieceBytes);
+    return std::tie(csr, split, result, parts, steps, stages, pieceBytes,
+                    arrivals);
   }
 };
 
@@ -162,6 +165,7 @@ struct BitmapArguments {
 struct BitmapShape : TileShape {
   /// A lane holds the offsets of one step.
   static constexpr int32_t bands = 8, mostSteps = 32, mostStages = 6;
+  /// Such a kernel also fetches each piece by one bulk copy.
   int32_t onWgmma = 0;
 
   int32_t denseBytes() const { return 2 * depth * slice(); }

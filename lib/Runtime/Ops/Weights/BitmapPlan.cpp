@@ -17,14 +17,15 @@ struct Grid {
     steps = (all + wanted - 1) / wanted;
     parts = (all + steps - 1) / steps;
     int64_t stageBytes = shape.denseBytes() + shape.threads / 32 * pieceBytes,
-            room = problem.gpu.sharedBytesPerBlock;
+            room = problem.gpu.sharedBytesPerBlock - barrierBytes;
     // Two blocks hide each other's start and end.
-    int64_t half = (room - 1024) / 2;
+    int64_t half = (room - barrierBytes - 1024) / 2;
     shares = blocks() > problem.gpu.multiprocessors && shape.minBlocks > 1 &&
              std::max<int64_t>(2 * stageBytes, shape.sharedBytes) <= half;
     stages = std::min<int64_t>(
         {(shares ? half : room) / stageBytes, steps + 1, Shape::mostStages});
-    sharedBytes = std::max<int64_t>(stages * stageBytes, shape.sharedBytes);
+    sharedBytes = std::max<int64_t>(stages * stageBytes, shape.sharedBytes) +
+                  barrierBytes;
   }
 
   static int64_t countSteps(const Shape &shape, const ProductProblem &problem) {
@@ -32,6 +33,9 @@ struct Grid {
   }
   int64_t blocks() const { return tiles * slices * parts; }
 
+  /// Those of bulk copies come last: one for each warp and stage.
+  static constexpr int64_t barrierBytes =
+      int64_t(8) * 2 * Shape::bands * Shape::mostStages;
   int64_t tiles, slices, pieceBytes, steps, parts, stages, sharedBytes;
   bool shares;
 };
@@ -52,7 +56,8 @@ public:
         static_cast<uint32_t>(grid.parts),
         static_cast<uint32_t>(grid.steps),
         static_cast<uint32_t>(grid.stages),
-        static_cast<uint32_t>(grid.pieceBytes)};
+        static_cast<uint32_t>(grid.pieceBytes),
+        static_cast<uint32_t>(grid.sharedBytes - Grid::barrierBytes)};
     parameters.start(arguments)
         .add(&call.firstColumn)
         .add(call.strategy.words, call.strategy.numWords);
@@ -88,8 +93,8 @@ struct BitmapFamily final : ProductFamily {
   static double estimate(const Shape &shape, const Grid &grid,
                          const ProductProblem &problem) {
     // A piece's cycles are mostly those of shared memory.
-    constexpr double start = 2.5, cyclesPerUs = 1700, perPiece = 70,
-                     perDensity = 160, perColumn = 0.75, alone = 1.25;
+    constexpr double start = 2.5, cyclesPerUs = 1700, perPiece = 35,
+                     perDensity = 210, perColumn = 1.1, alone = 1.25;
     constexpr double joining = 1, perPart = 0.4, perPartColumn = 0.006;
     double density = static_cast<double>(grid.pieceBytes) / Bitmap::mostBytes;
     double cycles = perPiece + perDensity * density +

@@ -128,6 +128,11 @@ struct RowsFamily final : BlockFamily<weights::BlockRows> {
   double cost(const Shape &shape, const Problem &problem) const override {
     // A step of the loop has two loads in flight, however many lanes are idle.
     constexpr double start = 3, perLoad = 0.001;
+    // For one column, three steps are enough to hide a row's start and end.
+    if (constexpr double bestSteps = 3; problem.n() == 1 && shape.slice() == 1)
+      return std::abs(std::log2(problem.matrix.meanRow() / shape.together() /
+                                shape.inFlight / bestSteps)) /
+             64;
     double steps = std::ceil(problem.matrix.meanRow() / shape.together()) + 2;
     double warps = static_cast<double>(problem.matrix.rows *
                                        countSlices(shape, problem.n())) *
