@@ -169,11 +169,17 @@ void list(Listing *self, const std::string &key,
 
 void sgpu::python::bindXla(nb::module_ &module) {
   nb::class_<SharedPattern>(module, "XlaPattern", nb::is_weak_referenceable())
-      .def("__init__", [](SharedPattern *self, const nb::bytes &outer,
-                          const nb::bytes &inner) {
-        new (self) SharedPattern(std::make_shared<Pattern>(
-            std::string(outer.c_str(), outer.size()),
-            std::string(inner.c_str(), inner.size())));
+      .def("__init__",
+           [](SharedPattern *self, const nb::bytes &outer,
+              const nb::bytes &inner) {
+             new (self) SharedPattern(std::make_shared<Pattern>(
+                 std::string(outer.c_str(), outer.size()),
+                 std::string(inner.c_str(), inner.size())));
+           })
+      .def("copy_indices", [](const SharedPattern &self) {
+        auto &[outer, inner] = self->indices;
+        return std::pair(nb::bytes(outer.data(), outer.size()),
+                         nb::bytes(inner.data(), inner.size()));
       });
   nb::class_<Listing>(module, "XlaJob", nb::is_weak_referenceable())
       .def("__init__", list, nb::arg(), nb::arg(), nb::arg().none(),

@@ -38,6 +38,8 @@ public:
   /// The place must be locked. After a failure it gives null.
   SgpuSpMat *findOn(Place &place, SgpuSparse form);
 
+  const std::array<std::string, 2> indices;
+
 private:
   struct Copy {
     void release(SgpuContext *context);
@@ -45,7 +47,6 @@ private:
     std::array<void *, 2> arrays{};
     SgpuSpMat *matrix = nullptr;
   };
-  std::array<std::string, 2> indices;
   std::mutex mutex;
   std::map<Place *, Copy> copies;
 };

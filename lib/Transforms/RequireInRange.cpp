@@ -1,6 +1,7 @@
 //===- RequireInRange.cpp - Checks of indices, slices and divisors --------===//
 
 #include "BodyAssertions.h"
+#include "NarrowLoops.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -347,6 +348,7 @@ struct RequireInRangePass
     : impl::SparseGPURequireInRangePassBase<RequireInRangePass> {
   void runOnOperation() override {
     hoistAssertions(getOperation());
+    widenNarrowLoops(getOperation());
     SmallVector<Operation *> ops;
     getOperation()->walk<WalkOrder::PreOrder>([&](Operation *op) {
       if (isa<gpu::LaunchOp>(op))

@@ -112,6 +112,7 @@ class Launcher:
 # See XlaHandlers.cpp.
 class XlaPattern:
     def __init__(self, outer: bytes, inner: bytes, /) -> None: ...
+    def copy_indices(self) -> tuple[bytes, bytes]: ...
 
 class XlaJob:
     def __init__(

@@ -49,6 +49,8 @@ static void lower(ReplayOp op, RuntimeModule &runtime) {
       op.getTimes()
           ? Value(arith::IndexCastOp::create(builder, i64, op.getTimes()))
           : LLVM::ConstantOp::create(builder, i64, 0);
+  times = arith::MaxSIOp::create(builder, times,
+                                 LLVM::ConstantOp::create(builder, i64, 0));
   call(SGPU_FUNCTION(sgpuReplayBegin),
        {times, getAddress(builder, op.getTest())});
   auto loop = scf::WhileOp::create(builder, TypeRange(), ValueRange());

@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Analysis/PlainDescriptors.h"
 #include "RuntimeModule.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -154,6 +155,26 @@ static SmallVector<Operand> getOperands(func::FuncOp function,
   });
 }
 
+/// The memref behind a dense descriptor that nothing changes, or else itself.
+static Value findMemRef(Value result) {
+  Operation *source = result.getDefiningOp();
+  return source && isPlainDescriptor(source) ? source->getOperand(0) : result;
+}
+
+/// Whether they are two allocations, or one and an argument of its function.
+static bool arePlainlyApart(Value a, Value b) {
+  auto isFresh = [](Value it) {
+    return isa_and_present<gpu::AllocOp, memref::AllocOp>(it.getDefiningOp());
+  };
+  auto isGiven = [](Value it) {
+    auto argument = dyn_cast<BlockArgument>(it);
+    return argument && argument.getOwner()->isEntryBlock() &&
+           isa<FunctionOpInterface>(argument.getOwner()->getParentOp());
+  };
+  return a != b &&
+         (isFresh(a) ? isFresh(b) || isGiven(b) : isGiven(a) && isFresh(b));
+}
+
 static SmallVector<Operand> getOperands(EpilogueOpInterface op) {
   SmallVector<Operand> operands;
   for (auto [position, input] : llvm::enumerate(op.getEpilogueInputs()))
@@ -164,6 +185,12 @@ static SmallVector<Operand> getOperands(EpilogueOpInterface op) {
     operands.push_back({product.getDescriptors()[2], "the result", true});
   else if (auto dot = dyn_cast<PackedDotOp>(*op))
     operands.push_back({dot.getOut(), "the result", true});
+  // A check would keep a loop from staying on the GPU.
+  if (!operands.empty() && operands.back().written)
+    llvm::erase_if(operands, [result = findMemRef(operands.back().value)](
+                                 const Operand &it) {
+      return !it.written && arePlainlyApart(it.value, result);
+    });
   return operands;
 }
 

@@ -40,7 +40,9 @@ def attention(
     k, v = (take_dense(it, form.shape[1], name, (q.ndim,)) for name, it in [("k", k), ("v", v)])
     if isinstance(scale, jax.core.Tracer) or isinstance(negative_slope, jax.core.Tracer):
         raise InputError("the scale and the slope cannot be traced; scale q instead")
-    how = choose_scoring(q, scale, score, negative_slope, weights, 0)
+    how = choose_scoring(
+        q, None if scale is None else float(scale), score, negative_slope, weights, 0
+    )
     _check_sizes(q, k, v, score)
     require_real(dtype := jnp.result_type(q, k, v), "attention takes operands")
     shape, heads = (rows, *v.shape[1:]), q.shape[1] if q.ndim == 3 else 1

@@ -12,9 +12,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.extend.core import Primitive
-from jax.interpreters import batching, mlir
+from jax.interpreters import ad, batching, mlir
 
 from sparse_gpu import _native, ir
+from sparse_gpu._core import InputError
 from sparse_gpu._core.elements import RUNTIME_TYPES
 from sparse_gpu._core.storage import FORMATS
 from sparse_gpu._ops.types import element_type
@@ -28,17 +29,20 @@ _TARGET = "sparse_gpu"
 class Kept:
     """Prepared indices. To XLA, only their digest names them."""
 
-    def __init__(self, native: _native.XlaPattern, digest: str) -> None:
-        self.native, self.digest = native, digest
+    def __init__(self, native: _native.XlaPattern, digest: str, description: object) -> None:
+        self.native, self.digest, self._description = native, digest, description
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return keep, (*self.native.copy_indices(), self._description)
 
 
 _kept: weakref.WeakValueDictionary[str, Kept] = weakref.WeakValueDictionary()
 
 
-def keep(outer: bytes, inner: bytes, *description: object) -> Kept:
-    """Equal patterns share their plans."""
+def keep(outer: bytes, inner: bytes, description: object) -> Kept:
+    """Equal patterns share their plans. Pickles call this by name."""
     digest = hashlib.sha256(b"".join([repr(description).encode(), outer, inner])).hexdigest()
-    return _kept.setdefault(digest, Kept(_native.XlaPattern(outer, inner), digest))
+    return _kept.setdefault(digest, Kept(_native.XlaPattern(outer, inner), digest, description))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -69,10 +73,27 @@ class Call:
     widens: bool = False
 
     def __call__(self, *arrays: Array) -> list[Array]:
-        return list(_primitive.bind(*arrays, call=self))
+        return list(_primitive.bind(*_align(arrays), call=self))
 
     def __str__(self) -> str:
         return self.build.__name__.strip("_")
+
+
+def _list_axes(array: Any) -> frozenset[Any]:
+    """Those of a `shard_map` along which it varies."""
+    return frozenset(jax.typeof(array).manual_axis_type.varying)
+
+
+def _align(arrays: Any) -> Any:
+    """Makes a tree's arrays vary along the same axes, so that their gradients are added up."""
+    axes = frozenset().union(*map(_list_axes, jax.tree.leaves(arrays)))
+
+    def align(array: Any) -> Array:
+        # Inside `jit`, a `custom_vjp` would fail on a NumPy array that `vmap` maps.
+        array, lacking = jax.device_put(array), axes - _list_axes(array)
+        return jax.lax.pcast(array, tuple(lacking), to="varying") if lacking else array
+
+    return jax.tree.map(align, arrays)
 
 
 def differentiable(settings: int, backward: Any) -> Callable[[Any], Callable[..., Array]]:
@@ -82,8 +103,7 @@ def differentiable(settings: int, backward: Any) -> Callable[[Any], Callable[...
     def decorate(function: Any) -> Callable[..., Array]:
         custom = jax.custom_vjp(function, nondiff_argnums=tuple(range(settings)))
         custom.defvjp(lambda *given: (custom(*given), given[settings:]), backward)
-        # Inside `jit`, it would fail on a NumPy array that `vmap` maps.
-        return lambda *given: custom(*given[:settings], *jax.device_put(given[settings:]))
+        return lambda *given: custom(*given[:settings], *_align(given[settings:]))
 
     return decorate
 
@@ -143,11 +163,26 @@ def _batch(arrays: Sequence[Array], axes: Sequence[int | None], *, call: Call) -
     return jax.lax.map(take_one, mapped), [0] * len(call.results)
 
 
+def _describe_results(first: Any, *_: Any, call: Call) -> list[Any]:
+    sharding, axes = jax.NamedSharding(first.sharding.mesh, jax.P()), first.manual_axis_type
+    return [
+        jax.core.ShapedArray(*it, sharding=sharding, manual_axis_type=axes) for it in call.results
+    ]
+
+
+def _refuse_derivative(*_: Any, call: Call) -> None:
+    raise InputError(
+        f"{call} cannot be differentiated here: there is no forward mode, and attention, the "
+        "maximum and the minimum have no second derivative"
+    )
+
+
 _primitive = Primitive("sparse_gpu")
 _primitive.multiple_results = True
-_primitive.def_abstract_eval(lambda *_, call: [jax.core.ShapedArray(*it) for it in call.results])
+_primitive.def_abstract_eval(_describe_results)
 _eagerly = jax.jit(lambda call, *arrays: call(*arrays), static_argnums=0)
 _primitive.def_impl(lambda *arrays, call: _eagerly(call, *arrays))
+ad.primitive_jvps[_primitive] = _refuse_derivative
 batching.primitive_batchers[_primitive] = _batch
 for _device, _platform, _name in ("host", "cpu", "cpu"), ("cuda", "cuda", "CUDA"):
     _stages = zip(

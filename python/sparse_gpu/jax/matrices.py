@@ -124,7 +124,7 @@ def prepare(a: BCSR | BCOO) -> Prepared:
     if real is None:
         form = dataclasses.replace(form, shape=a.shape)
         outer = outer[:-1] if form.format == "csr" else outer
-    kept = keep(outer.tobytes(), inner.tobytes(), form.format, form.shape)
+    kept = keep(outer.tobytes(), inner.tobytes(), (form.format, form.shape))
     return Prepared(data, a.shape, dataclasses.replace(form, kept=kept), real)
 
 

@@ -1,6 +1,7 @@
 """`ilu0`, `ic0`, and the preconditioners that they give."""
 
 import re
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,13 @@ from sparse_gpu._core.library import host_library
 from sparse_gpu._core.matrix import export
 from sparse_gpu._ops.spmm import SPMM
 from sparse_gpu._program.operation import run_plain
-from sparse_gpu.linalg.operands import choose_type, take_dense, take_square, to_type
+from sparse_gpu.linalg.operands import (
+    choose_type,
+    run_without_repeats,
+    take_dense,
+    take_square,
+    to_type,
+)
 from sparse_gpu.linalg.ordering import Ordering, reorder
 from sparse_gpu.linalg.programs import FACTORIZE, UNDO
 
@@ -20,6 +27,8 @@ class Factors:
     """Incomplete factors of a matrix. As an operator, it is the inverse of their product."""
 
     ndim = 2
+    # NumPy then refuses `b @ factors` by the types.
+    __array_ufunc__ = None
 
     def __init__(self, kind: str, state: State, ordering: Ordering | None) -> None:
         """Users call `ilu0` or `ic0`."""
@@ -84,10 +93,16 @@ def ic0(a: Matrix, *, ordering: str = "natural") -> Factors:
 
 @tracing.untraced
 def _factorize(kind: str, a: Any, name: str) -> Factors:
-    if name not in ("natural", "multicolor"):
-        raise InputError(f"unknown ordering {name!r}; use natural or multicolor")
+    if not isinstance(name, str) or name not in ("natural", "multicolor"):
+        raise InputError(f"unknown ordering {name!r:.80}; use natural or multicolor")
     state = take_square(a)
-    dtype, library = choose_type(state.values.dtype), state.library
+    dtype = choose_type(state.values.dtype)
+    made: Factors = run_without_repeats(partial(_factorize_state, kind, name, dtype), state, dtype)
+    return made
+
+
+def _factorize_state(kind: str, name: str, dtype: np.dtype, state: State) -> Factors:
+    library = state.library
     if name == "natural":
         given, ordering = state.describe(dtype), None
     else:

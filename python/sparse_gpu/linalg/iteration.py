@@ -1,7 +1,6 @@
 """`cg`: conjugate gradients, as one program."""
 
 import math
-import operator
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -46,27 +45,38 @@ def cg(
     for name, value in {"rtol": rtol, "atol": atol}.items():
         if not (isinstance(value, int | float | np.number) and value >= 0):
             raise InputError(f"{name} must be a number from 0 up, not {value!r}")
-    most = max(10 * size, 1) if maxiter is None else operator.index(maxiter)
-    if most < 1:
-        raise InputError(f"maxiter must be at least 1, not {most}")
+    if not (maxiter is None or (isinstance(maxiter, int | np.integer) and maxiter >= 1)):
+        raise InputError(f"maxiter must be at least 1, and an integer, not {maxiter!r}")
+    most = max(10 * size, 1) if maxiter is None else int(maxiter)
     if M is not None and tuple(getattr(M, "shape", ())) != state.shape:
         raise InputError(f"M must be an operator of the shape {state.shape}, not {M!r:.80}")
     known = [M.dtype] if isinstance(M, Matrix | Factors) else []
     dtype = choose_type(state.values.dtype, library.dtype_of(b), *known)
     a, b = state.describe(dtype), to_type(library, b, dtype)
 
-    x, r = _make_zeros(library, b), library.convert(b)
-    start = _take_start(x0, b, M, library)
+    x, start = _make_zeros(library, b), _take_start(x0, b, M, library)
     if not b.any():
         return x, 0
-    if start is not None:
-        x = library.convert(start, dtype)
-        r -= run_plain(SPMM, a, None, x, None)
-    squares = float((library.convert(abs(b), DTYPES["f64"]) ** 2).sum())
-    if not 0 < squares < math.inf:
+    if not math.isfinite(largest := float(abs(b).max())):
         return x, _BREAKDOWN
-    iteration = _Iteration(library, a, M, x, r)
-    return x, iteration.run(max(rtol * rtol * squares, atol * atol), most, callback)
+    # The squares of a very large or small b would leave the type's range.
+    power = math.frexp(largest)[1] if not 2**-20 < largest < 2**20 else 0
+    r = library.convert(_shift(b, -power))
+    squares = float((library.convert(abs(r), DTYPES["f64"]) ** 2).sum())
+    if start is not None:
+        x = _shift(library.convert(start, dtype), -power)
+        r -= run_plain(SPMM, a, None, x, None)
+    atol = _shift(float(atol), -power)
+    watch = callback and (lambda x: callback(_shift(x, power)))
+    info = _Iteration(library, a, M, x, r).run(max(rtol * rtol * squares, atol * atol), most, watch)
+    x = _shift(x, power)
+    return x, info if math.isfinite(float(abs(x).max())) else _BREAKDOWN
+
+
+def _shift(array: Any, power: int) -> Any:
+    """Multiplies by a power of two, which the type itself may not hold."""
+    with np.errstate(over="ignore"):
+        return array * 2.0 ** (power // 2) * 2.0 ** (power - power // 2) if power else array
 
 
 class _Iteration:

@@ -4,7 +4,13 @@ from typing import Any
 
 from sparse_gpu._core import tracing
 from sparse_gpu._program.operation import run_plain
-from sparse_gpu.linalg.operands import choose_type, take_dense, take_square, to_type
+from sparse_gpu.linalg.operands import (
+    choose_type,
+    run_without_repeats,
+    take_dense,
+    take_square,
+    to_type,
+)
 from sparse_gpu.linalg.programs import TRIANGULAR
 
 
@@ -25,4 +31,5 @@ def solve_triangular(
     library, b = take_dense(b, state.shape[0], "b")
     dtype = choose_type(state.values.dtype, library.dtype_of(b))
     op = TRIANGULAR[bool(lower), bool(unit_diagonal)]
-    return run_plain(op, state.describe(dtype), to_type(library, b, dtype), None)
+    b = to_type(library, b, dtype)
+    return run_without_repeats(lambda a: run_plain(op, a.describe(dtype), b, None), state, dtype)

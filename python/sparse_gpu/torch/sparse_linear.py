@@ -151,7 +151,8 @@ class SparseLinear(nn.Module):
             return self._store_blocks(checkpoints.split(dense, "blocks", weights.block))
         if not is_half:
             raise InputError(
-                f"{weights.format} weights must be float16 or bfloat16, not {dense.dtype}"
+                f"{weights.format} weights must be float16 or bfloat16, not {dense.dtype}; "
+                "call half() or bfloat16() first"
             )
         data, old = packed.to_bytes(weights, dense), self._buffers.get("packed")
         kind = dense.dtype, weights.layout, data.shape, data.device
@@ -280,6 +281,9 @@ class SparseLinear(nn.Module):
         self, state: Any, prefix: str, metadata: Any, strict: bool, missing: list[str], *rest: Any
     ) -> None:
         like = None if metadata.get("assign_to_params_buffers") else self._get_example()
+        if f"{prefix}weight_mask" in state:  # As `torch.nn.utils.prune` leaves it.
+            mask = state.pop(f"{prefix}weight_mask")
+            state[f"{prefix}weight"] = state.pop(f"{prefix}weight_orig") * mask
         if format := checkpoints.find_format(state, prefix):
             self._load(state, prefix, like)
             for name in NAMES[format]:

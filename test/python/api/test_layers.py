@@ -11,7 +11,7 @@ import sparse_gpu
 ROOT = Path(sparse_gpu.__file__).parent
 # The package's own __init__.py is "".
 ORDER = ["_build_info", "_native", "_core", "ir", "_program", "_ops", "libraries", "torch"]
-ORDER += ["_torch_tracer", "", "linalg", "jax", "pyg", "distributed", "files", "run", "bench"]
+ORDER += ["_torch_tracer", "linalg", "", "jax", "pyg", "distributed", "files", "run", "bench"]
 
 
 def list_files(folder):

@@ -18,6 +18,9 @@ def assemble(source, chip, tmp_path, *, may_spill=False):
     for ptx in kernels:
         command = [PTXAS, "--verbose", f"--gpu-name={chip}", "-o", tmp_path / "kernel.cubin", "-"]
         report = subprocess.run(command, input=ptx, capture_output=True, check=True).stderr.decode()
-        assert may_spill or re.findall(r"(\d+) bytes spill", report) == ["0", "0"], report
+        # These give up a few registers so that two blocks share a multiprocessor.
+        allowed = 48 if re.search("masked_forward_(wg)?mma", report) else 0
+        stores, loads = map(int, re.findall(r"(\d+) bytes spill", report))
+        assert may_spill or max(stores, loads) <= allowed, report
         assert "serialized" not in report and "ignored" not in report, report
         assert re.search(rb"\.target (\w+)", ptx)[1].decode() == chip

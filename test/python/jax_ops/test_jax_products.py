@@ -1,6 +1,7 @@
 """`sparse_gpu.jax` against the same arithmetic on dense arrays, with JAX's own gradients."""
 
 import gc
+import pickle
 import weakref
 
 import numpy as np
@@ -165,6 +166,8 @@ def test_vmap_scan_and_second_derivatives(jax, ours, few):
         return (
             jax.vmap(multiply, (None, 1))(a[0], b.swapaxes(0, 1)),
             jax.vmap(jax.grad(loss, (0, 1)))(a, b),
+            jax.grad(lambda b: jax.vmap(loss, (None, 0))(a[0], b).sum())(b),
+            jax.jacrev(jax.grad(loss, 1), 1)(a[0], b[0]),
             jax.grad(lambda a: jax.lax.scan(step, b[0], a)[0].sum())(a),
             jax.grad(lambda a: (jax.grad(loss, 1)(a, b[0]) ** 2).sum())(a[0]),
         )
@@ -182,6 +185,31 @@ def test_other_patterns_at_the_same_addresses(jax, ours, name):
     assert_same(jax, jax.vmap(ours.spmm, (0, None))(batch, b), dense @ b)
     for it in dense[:3]:
         assert_same(jax, multiply(make.fromdense(it, nse=int(batch.nse)), b), it @ b)
+
+
+def test_gradients_are_added_up_under_shard_map(jax, ours, few):
+    each, whole = jax.P("i"), jax.P()
+    mesh, arguments = (
+        jax.sharding.Mesh(jax.devices(), ("i",)),
+        (draw(NNZ), draw(COLS * jax.device_count(), 2)),
+    )
+
+    def split(multiply):
+        def loss(a, b):
+            assert jax.typeof(product := multiply(a, b)).manual_axis_type.varying == {"i"}
+            return jax.lax.psum((product**2).sum(), "i")
+
+        return jax.shard_map(loss, mesh=mesh, in_specs=(whole, each), out_specs=whole)
+
+    functions = lambda a, b: ours.spmm(few.sparse(a), b), lambda a, b: few.dense(a) @ b
+    compare(jax, *map(split, functions), *arguments)
+
+
+def test_a_prepared_matrix_pickles(jax, ours):
+    of, values, b = Matrices(jax, ours, "prepared padded bcsr"), draw(NNZ), draw(COLS)
+    assert_same(
+        jax, ours.spmm(pickle.loads(pickle.dumps(of.sparse(values))), b), of.dense(values) @ b
+    )
 
 
 def test_padding_reaches_no_row(jax, ours, of):
@@ -261,6 +289,10 @@ def test_nothing_to_multiply(jax, ours):
 def test_refusals(jax, ours):
     sparse, x = jax.experimental.sparse, draw(4, 4)
     a = sparse.BCSR.fromdense(x)
+
+    def attend(q):
+        return ours.attention(a, q, x, x, scale=jax.numpy.sqrt(2)).sum()
+
     for call, message in [
         (lambda: ours.spmm(x, x), "expected a BCSR, a BCOO or what prepare gives, not a ndarray"),
         (lambda: ours.spmm(a, x[:3]), "b has 3 rows, but the pattern needs 4"),
@@ -271,6 +303,7 @@ def test_refusals(jax, ours):
         (lambda: ours.attention(a, x, x[:, :2], x), "do not agree"),
         (lambda: jax.jit(ours.prepare)(a), "call it outside jit"),
         (lambda: ours.spmm(ours.prepare(a).with_data(x[0]), x), "there are 16 entries"),
+        (lambda: jax.jacrev(jax.grad(attend))(x), "no second derivative"),
         (lambda: ours.compress(x), "must be a matrix of float16"),
     ]:
         with pytest.raises(InputError, match=message):

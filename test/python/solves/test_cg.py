@@ -10,7 +10,7 @@ from helpers.checks import draw
 from helpers.systems import dominant, poisson
 
 from sparse_gpu import InputError, asmatrix
-from sparse_gpu.linalg import cg, ic0, ilu0
+from sparse_gpu.linalg import cg, ic0, ilu0, solve_triangular
 
 RNG = np.random.default_rng(0)
 A, B = poisson(14, 2), RNG.random(196)
@@ -106,3 +106,25 @@ def test_the_adjoint(device):
     a, x = dominant(20, 0.2, "complex<f64>"), draw(RNG, (20, 2), "complex<f32>")
     operator = theirs.aslinearoperator(asmatrix(a, device=device))
     np.testing.assert_allclose(operator.H @ x, a.T.conj() @ x)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "scale"), [("f8", 1e-162), ("f8", 1e300), ("f8", 1e-310), ("f4", 1e25)]
+)
+def test_the_scale_of_b_does_not_matter(device, dtype, scale):
+    a, seen = asmatrix(A.astype(dtype), device=device), []
+    x, info = cg(a, (B * scale).astype(dtype), (B * scale).astype(dtype), callback=seen.append)
+    assert info == 0 and residual(A, x.astype(float) / scale, B) < 1e-4 and (seen[-1] == x).all()
+
+
+def test_a_solution_that_overflows_is_reported(device):
+    assert cg(asmatrix(A, device=device), B * 1e308)[1] == -1
+
+
+@pytest.mark.parametrize("ordering", ["natural", "multicolor"])
+def test_repeated_entries_add_up(device, ordering):
+    once = A.tocoo()
+    twice = scipy.sparse.coo_array((np.tile(once.data / 2, 2), np.tile(once.coords, 2)))
+    a, plain = asmatrix(twice, device=device), asmatrix(A, device=device)
+    np.testing.assert_allclose(*(ic0(it, ordering=ordering) @ B for it in (a, plain)))
+    np.testing.assert_allclose(*(solve_triangular(it, B.astype("f2")) for it in (a, plain)))

@@ -143,8 +143,7 @@ def test_solve_triangular_promotes_and_refuses(device):
     assert solve_triangular(singular, [1, 2], unit_diagonal=True).tolist() == [1, 1]
     with pytest.raises(InputError, match=r"2 rows, but b has the shape \(3,\)"):
         solve_triangular(a, [1, 2, 3])
-    with pytest.raises(InputError, match="cannot solve in float16"):
-        solve_triangular(a, np.ones(2, np.float16))
+    assert solve_triangular(a, np.array([49, 5], np.float16)).tolist() == [1, 2]
 
 
 HARD = {

@@ -55,6 +55,27 @@ POWER = """func.func @main(%a: !A, %start: !T, %close: $) -> (!T, $, i32) {
   return %end#0, %end#1, %end#2 : !T, $, i32
 }"""
 
+# The residual is the epilogue of its product.
+RICHARDSON = """func.func @main(%a: !A, %b: !T, %enough: $) -> !T {
+  %zero = arith.constant 0.0 : $
+  %c0 = arith.constant 0 : index
+  %size = tensor.dim %b, %c0 : !T
+  %room = tensor.empty(%size) : !T
+  %zeros = linalg.fill ins(%zero : $) outs(%room : !T) -> !T
+  %end = scf.while (%x = %b) : (!T) -> !T {
+    %y = linalg.matvec ins(%a, %x : !A, !T) outs(%zeros : !T) -> !T
+    %r = linalg.sub ins(%b, %y : !T, !T) outs(%room : !T) -> !T
+    %squares = func.call @dot(%r, %r) : (!T, !T) -> $
+    %next = linalg.add ins(%x, %r : !T, !T) outs(%x : !T) -> !T
+    %again = arith.cmpf ogt, %squares, %enough : $
+    scf.condition(%again) %next : !T
+  } do {
+  ^bb0(%x: !T):
+    scf.yield %x : !T
+  }
+  return %end : !T
+}"""
+
 # Each pass adds its own number and a carried one.
 COUNTED = """func.func @main(%start: !T, %low: i32, %high: i32, %step: i32) -> !T {
   %first = arith.constant 1.0 : $
@@ -122,6 +143,14 @@ def test_a_loop_with_a_test(device, backend, close):
         assert list_replays(device) == ["replay: a CUDA graph after 6 passes"] * (steps > 6)
 
 
+def test_a_loop_with_an_epilogue(device):
+    a, b = (poisson(9, 2) / 10 + scipy.sparse.eye_array(81) / 4).tocsr(), RNG.random(81)
+    program = build(device, RICHARDSON)
+    device.take_notes()
+    np.testing.assert_allclose(a @ program(a, b, 1e-24), b, atol=1e-11)
+    assert ("a CUDA graph" in str(list_replays(device))) == (device.kind == "cuda")
+
+
 @pytest.mark.parametrize("span", [(5, 5, 1), (9, 2, 1), (-3, 8, 4), (0, 101, 1), (-9, 2000, 7)])
 def test_a_counted_loop(device, span):
     program, start = build(device, COUNTED), np.arange(3000.0)
@@ -132,12 +161,20 @@ def test_a_counted_loop(device, span):
         assert ("a CUDA graph" in str(list_replays(device))) == (len(range(*span)) >= 100)
 
 
-@pytest.mark.parametrize("times", [0, 1, 100, 103])
+def test_a_loop_whose_span_does_not_fit_its_counter(device):
+    bounds = {"low": -100, "high": 100, "step": 50}
+    constants = "".join(f"%{it} = arith.constant {bounds[it]} : i8\n" for it in bounds)
+    source = COUNTED.replace(", %low: i32, %high: i32, %step: i32", "").replace("i32", "i8")
+    program = build(device, source.replace("%first =", f"{constants}%first ="))
+    assert program(np.zeros(2)).tolist() == [-100 + 50 + 0 - 50] * 2
+
+
+@pytest.mark.parametrize("times", [-1, 0, 1, 100, 103])
 def test_a_replay_of_products_on_a_new_matrix(device, times):
     lazy = sparse_gpu.Device(device.kind, explain=True)
     a, x, y = poisson(20, 2), np.arange(400.0), np.zeros(400)
     build(lazy, PRODUCTS)(a, x, y, times)
-    assert (y == times * (a @ x)).all()
+    assert (y == max(times, 0) * (a @ x)).all()
     assert ("a CUDA graph" in str(list_replays(lazy))) == (lazy.kind == "cuda" and times >= 100)
 
 

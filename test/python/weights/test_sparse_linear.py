@@ -179,3 +179,16 @@ def test_sparsify(ours, torch, make, x):
     ours.sparsify(fresh, state_dict=state)
     fresh.load_state_dict(state)
     assert torch.equal(fresh(x), model(x))
+
+
+def test_it_loads_a_state_that_has_a_pruning_mask(torch):
+    from torch.nn.utils import prune
+
+    from sparse_gpu.torch import SparseLinear
+
+    first, second = (
+        prune.l1_unstructured(torch.nn.Linear(32, 16).half(), "weight", 0.7) for _ in range(2)
+    )
+    layer = SparseLinear(first)
+    layer.load_state_dict(second.state_dict())
+    assert torch.equal(layer.weight, second.weight)
