@@ -109,28 +109,38 @@ static bool haveSameSizes(tensor::EmptyOp empty, Value tensor) {
       });
 }
 
-/// What an operand of a loop's `yield` starts as, and what the body gets for
-/// it.
+/// What an operand of a loop's terminator starts as, and what its block gets
+/// for it. The other block of a `while` must only hand it on.
 static std::pair<Value, Value> findCarried(OpOperand &next) {
   unsigned at = next.getOperandNumber();
   Operation *parent = next.getOwner()->getParentOp();
   if (auto loop = dyn_cast<scf::ForOp>(parent))
     return {loop.getInitArgs()[at], loop.getRegionIterArg(at)};
-  if (auto loop = dyn_cast<scf::WhileOp>(parent))
-    for (auto [passed, old] : llvm::zip_equal(loop.getConditionOp().getArgs(),
-                                              loop.getAfterArguments()))
-      if (passed == loop.getBeforeArguments()[at])
-        return {loop.getInits()[at], old};
+  auto loop = dyn_cast<scf::WhileOp>(parent);
+  if (!loop)
+    return {};
+  if (isa<scf::ConditionOp>(next.getOwner())) {
+    for (auto [passed, first, old] :
+         llvm::zip_equal(loop.getYieldOp().getResults(), loop.getInits(),
+                         loop.getBeforeArguments()))
+      if (at > 0 && passed == loop.getAfterArguments()[at - 1])
+        return {first, old};
+    return {};
+  }
+  for (auto [passed, old] : llvm::zip_equal(loop.getConditionOp().getArgs(),
+                                            loop.getAfterArguments()))
+    if (passed == loop.getBeforeArguments()[at])
+      return {loop.getInits()[at], old};
   return {};
 }
 
 /// Fusion gives each result a fresh tensor. Where a loop replaces what it
 /// carries, this saves it an allocation and a copy in each iteration.
-static void updateInPlace(scf::YieldOp yield) {
-  for (OpOperand &next : yield->getOpOperands()) {
+static void updateInPlace(RegionBranchTerminatorOpInterface end) {
+  for (OpOperand &next : end->getOpOperands()) {
     auto op = next.get().getDefiningOp<DestinationStyleOpInterface>();
     auto [first, old] = findCarried(next);
-    if (!op || !old || op->getBlock() != yield->getBlock())
+    if (!op || !old || op->getBlock() != end->getBlock())
       continue;
     OpOperand *init = op.getTiedOpOperand(cast<OpResult>(next.get()));
     auto empty = init->get().getDefiningOp<tensor::EmptyOp>();

@@ -196,7 +196,8 @@ def test_gradients_are_added_up_under_shard_map(jax, ours, few):
 
     def split(multiply):
         def loss(a, b):
-            assert jax.typeof(product := multiply(a, b)).manual_axis_type.varying == {"i"}
+            product = multiply(a, b)
+            assert jax.typeof(product).manual_axis_type.varying == {"i"}
             return jax.lax.psum((product**2).sum(), "i")
 
         return jax.shard_map(loss, mesh=mesh, in_specs=(whole, each), out_specs=whole)
