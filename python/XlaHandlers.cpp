@@ -13,6 +13,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 
+#include <cstring>
+
 using namespace sgpu::xla;
 namespace nb = nanobind;
 
@@ -59,10 +61,10 @@ Error *fail(const Frame &frame, int32_t code, const std::string &message) {
 Error *describe(const Frame &frame, Metadata &metadata, bool makesState) {
   static const TypeInfo info = {
       {}, [](void *it) { delete static_cast<SharedJob *>(it); }};
-  std::string_view name = "sparse_gpu.job";
+  const char *name = "sparse_gpu.job";
   std::lock_guard lock(Registry::get().mutex);
   int64_t &type = Registry::get().types[frame.api];
-  TypeRequest request = {{}, {name.data(), name.size()}, &type, &info};
+  TypeRequest request = {{}, {name, std::strlen(name)}, &type, &info};
   Error *error = type == 0 ? frame.api->registerType(&request) : nullptr;
   metadata.version = {{}, majorVersion, minorVersion};
   metadata.traits = 0;
@@ -134,7 +136,8 @@ Error *handle(const Frame *frame) noexcept {
 
 template <Error *(*Stage)(const Frame &)>
 nb::capsule wrap() {
-  return nb::capsule(reinterpret_cast<void *>(&handle<Stage>));
+  void *address = reinterpret_cast<void *>(&handle<Stage>);
+  return nb::capsule(address);
 }
 
 using SharedPattern = std::shared_ptr<Pattern>;

@@ -43,9 +43,7 @@ public:
     for (int width : {std::min(piece, 4), 1})
       if (n < 0 || (n > 1 && n % width == 0))
         for (int across : {2, 8, 32})
-          if (n < 0 || across == 32
-                  ? n < 0 || n > 8 * width
-                  : n <= across * width && (across == 2 || n > 2 * width))
+          if (n < 0 || across == (n / width > 8 ? 32 : n / width > 2 ? 8 : 2))
             add(warpSize, across, width);
     return shapes;
   }

@@ -71,7 +71,9 @@ static std::string findObstacle(Operation *loop, const BufferUses &uses) {
         continue;
       }
       Operation *wrong = ReplayOp::findUnrepeatable(&op);
-      if (wrong || (wrong = findOp(&op, reachesHost)))
+      if (!wrong)
+        wrong = findOp(&op, reachesHost);
+      if (wrong)
         return llvm::formatv("it holds '{0}'", wrong->getName());
       Operation *user = findHostUser(&op, varying);
       if (user && isArithmetic(&op))

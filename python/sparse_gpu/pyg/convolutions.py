@@ -22,8 +22,6 @@ from sparse_gpu.pyg.products import Graph, aggregate, find_graph
 _Weighted = tuple[Graph | PassingGraph, Tensor | None]
 # The reductions that commute with a linear map.
 _LINEAR = ("sum", "mean")
-# The GPU gathers so many elements in the time that the host takes for a few operators.
-_MOST_GATHERED = 2**26
 
 
 def gcn(layer: Any, x: Any, edge_index: Any, edge_weight: Any = None) -> Tensor:
@@ -133,14 +131,8 @@ def _combine(
     if root[1] is not None:
         bias = root[1] if bias is None else bias + root[1]
     own = root[0], bias
-    if (
-        is_same
-        and type(graph) is PassingGraph
-        and weight.requires_grad
-        and root[0].requires_grad
-        and not (maps_first and graph.index.shape[1] * x.shape[1] > _MOST_GATHERED)
-    ):
-        return combine_passing(graph, x, reduce == "mean", weight, *own)
+    if is_same and type(graph) is PassingGraph and weight.requires_grad and root[0].requires_grad:
+        return combine_passing(graph, x, reduce == "mean", maps_first, weight, *own)
     if maps_first:
         if is_same:
             x, out = project(x, [(weight, None), own])

@@ -23,9 +23,10 @@ def read_map(module: Any, x: Tensor) -> Map:
     """The parameters with which a Linear would map `x`. A lazy one gets them now."""
     if type(module) is not Linear:
         raise Declined("one of its linear maps has been replaced")
-    if type(module.weight) is UninitializedParameter and not torch.compiler.is_dynamo_compiling():
-        module.initialize_parameters(module, (x,))
     weight = module.weight
+    if type(weight) is UninitializedParameter and not torch.compiler.is_dynamo_compiling():
+        module.initialize_parameters(module, (x,))
+        weight = module.weight
     if is_watched(module) or not is_plain(weight):
         raise Declined("one of its linear maps has a hook, or is not a plain matrix")
     if weight.shape[1] != x.shape[1]:

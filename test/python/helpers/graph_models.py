@@ -69,7 +69,7 @@ def assert_same(model, *arguments, fast=None, tolerance=2e-5, **options):
         # A layer may read a new graph where it is, and converts one that keeps coming.
         with (
             mock.patch.object(passing, "USES_BEFORE_CONVERSION", math.inf),
-            mock.patch.object(passing, "_run", wraps=passing._run) as spy,
+            mock.patch.object(passing, "_count_use", wraps=passing._count_use) as spy,
         ):
             ours = [differentiate(fast, *arguments, **options)]
         if spy.called:

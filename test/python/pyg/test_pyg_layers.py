@@ -206,12 +206,13 @@ def test_the_projections_of_large_features(kind, options, autocast, place, monke
     )
 
 
-@pytest.mark.parametrize("kind", ["GCNConv", "SAGEConv", "GINConv"])
+@pytest.mark.parametrize(("kind", "options"), cases("GCNConv SAGEConv GINConv", *WIDTHS))
 @pytest.mark.parametrize("uses", [0, 8])
-def test_second_derivatives(kind, uses, place, monkeypatch):
+def test_second_derivatives(kind, options, uses, place, monkeypatch):
     monkeypatch.setattr("sparse_gpu.pyg.passing.USES_BEFORE_CONVERSION", uses)
     monkeypatch.setattr(dense, "LARGE", 1)
-    layer, x, edges = randomize(make(kind), place), make_features(place), make_edges(place)
+    layer = randomize(make(kind, **options), place)
+    x, edges = make_features(place), make_edges(place)
 
     def penalize(model):
         (slope,) = torch.autograd.grad(model(x, edges).tanh().sum(), x, create_graph=True)
@@ -221,7 +222,7 @@ def test_second_derivatives(kind, uses, place, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("kind", "options"), cases(" ".join(KINDS), {}) + cases("GCNConv", *WIDTHS)
+    ("kind", "options"), cases(" ".join(KINDS), {}) + cases("GCNConv SAGEConv", *WIDTHS)
 )
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_autocast_gives_the_same_types(kind, options, dtype, place):

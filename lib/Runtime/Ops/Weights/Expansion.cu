@@ -98,7 +98,7 @@ void expandCsr(CudaDevice &device, const ProductCall &call, const Dense &to,
   auto *out = static_cast<uint16_t *>(to.values);
   int64_t pitch = to.ld;
   auto stretch = static_cast<int32_t>(std::min<int64_t>(pitch, 16384));
-  launch(device, survey, to.rows, 2 * stretch,
+  launch(device, survey, to.rows, size_t(2) * stretch,
          [=] __device__(int64_t row, uint4 *room) {
            int32_t begin = pattern.offsets[row], end = pattern.offsets[row + 1];
            for (int64_t first = 0; first < pitch; first += stretch) {
@@ -219,13 +219,14 @@ void expandBitmap(CudaDevice &device, const ProductCall &call, const Dense &to,
   auto *out = static_cast<uint4 *>(to.values);
   int64_t across = to.ld / Bitmap::cols,
           count = (to.rows + Bitmap::rows - 1) / Bitmap::rows * across;
-  launch(device, survey, (count + warps - 1) / warps, warps * Bitmap::mostBytes,
+  launch(device, survey, (count + warps - 1) / warps,
+         size_t(warps) * Bitmap::mostBytes,
          [=] __device__(int64_t block, uint4 *room) {
            int warp = threadIdx.x / warpLanes, lane = threadIdx.x % warpLanes;
            int64_t number = block * warps + warp;
            if (number >= count)
              return;
-           uint4 *own = room + warp * pieceUnits;
+           uint4 *own = room + size_t(warp) * pieceUnits;
            const uint4 *piece = pieces + offsets[number];
            auto units = static_cast<int>(offsets[number + 1] - offsets[number]);
 #pragma unroll 3
@@ -240,7 +241,7 @@ void expandBitmap(CudaDevice &device, const ProductCall &call, const Dense &to,
 #pragma unroll
            for (int at = 0; at < 32; ++at)
              reinterpret_cast<uint32_t *>(
-                 own + (lane / 4 + at % 2 * 8) * padded + at / 2)[lane % 4] =
+                 own + ((lane / 4 + at % 2 * 8) * padded + at / 2))[lane % 4] =
                  words[at];
            __syncwarp();
            uint4 *corner = out + (number / across * Bitmap::rows * across +
