@@ -43,7 +43,8 @@ static void addExpansions(OpPassManager &pm) {
   functions.addPass(createConvertComplexToStandardPass());
   functions.addPass(createSparseGPUExpandMathPass());
   // Rounding to bf16 would otherwise call a function that libgcc may lack.
-  functions.addPass(math::createMathExtendToSupportedTypes({{"f16"}, "f32"}));
+  functions.addPass(
+      math::createMathExtendToSupportedTypes({{"f16", "f80", "f128"}, "f32"}));
   functions.addPass(
       arith::createArithEmulateUnsupportedFloats({{"bf16"}, "f32"}));
   arith::ArithExpandOpsPassOptions expansions;

@@ -21,7 +21,7 @@ namespace mlir::sparse_gpu {
 static bool needsCall(Operation *op) {
   return isa<math::AcoshOp, math::AsinhOp, math::AtanhOp, math::CbrtOp,
              math::ErfOp, math::ErfcOp, math::ExpM1Op, math::Log1pOp>(op) &&
-         isa<Float16Type, Float32Type, Float64Type>(
+         isa<Float16Type, Float32Type, Float64Type, Float80Type, Float128Type>(
              getElementTypeOrSelf(op->getResult(0))) &&
          !op->getParentOfType<gpu::GPUModuleOp>();
 }
@@ -50,9 +50,12 @@ static LogicalResult replaceWithCall(Operation *op, SymbolTable &symbols) {
   OpBuilder builder(op);
   Location loc = op->getLoc();
   Type type = op->getResult(0).getType();
-  Type number = type.isF64() ? type : builder.getF32Type();
-  std::string name =
-      (op->getName().stripDialect() + (number.isF32() ? "f" : "")).str();
+  Type number = type.isF16() ? builder.getF32Type() : type;
+  StringRef suffix = number.isF32()    ? "f"
+                     : number.isF80()  ? "l"
+                     : number.isF128() ? "f128"
+                                       : "";
+  std::string name = (op->getName().stripDialect() + suffix).str();
   FunctionType signature = builder.getFunctionType(number, number);
   if (!symbols.lookup(name)) {
     auto declaration = func::FuncOp::create(loc, name, signature);

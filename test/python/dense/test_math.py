@@ -86,6 +86,18 @@ def test_isnormal(device, element):
     np.testing.assert_array_equal(elementwise(device, ops, element, "i32", x), normal)
 
 
+@pytest.mark.parametrize("wide", ["f80", "f128"])
+def test_wide_floats_on_the_host(host, wide):
+    text = f"""func.func @main(%x: f64) -> f64 {{
+      %0 = arith.extf %x : f64 to {wide}
+      %1 = math.log1p %0 : {wide}
+      %2 = math.sqrt %1 : {wide}
+      %r = arith.truncf %2 : {wide} to f64
+      return %r : f64
+    }}"""
+    assert sparse_gpu.compile(text, device=host)(4e-60) == pytest.approx(2e-30, abs=0, rel=1e-15)
+
+
 def test_vectors_on_the_host(host):
     text = """func.func @main(%x: f32) -> f32 {
       %0 = vector.broadcast %x : f32 to vector<2x3xf32>
