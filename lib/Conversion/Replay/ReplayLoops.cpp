@@ -57,7 +57,11 @@ static std::string findObstacle(Operation *loop, const BufferUses &uses) {
   for (Region &region : loop->getRegions()) {
     for (Value carried : region.getArguments()) {
       if (!isKernelNumber(carried.getType()))
-        return llvm::formatv("it carries a {0}", carried.getType());
+        return llvm::formatv("it carries a {0}{1}", carried.getType(),
+                             isa<BaseMemRefType>(carried.getType())
+                                 ? ", which a pass replaces with another "
+                                   "instead of updating it in place"
+                                 : "");
       varying.insert(carried);
     }
     for (Operation &op : region.front().without_terminator()) {

@@ -122,6 +122,14 @@ def _combine(
     elif edges.weights is not None:
         x = x.to(torch.promote_types(x.dtype, edges.weights.dtype))
     graph, values = _weigh(edges, x.dtype, reduce)
+    if (
+        maps_first
+        and type(graph) is PassingGraph
+        and not x.requires_grad
+        and torch.is_grad_enabled()
+    ):
+        # PyG's backward pass needs no edges here, so the user may refill them before it.
+        graph = graph._replace(index=graph.index.clone())
     if root is None or roots is None:
         if not maps_first:
             return linear(aggregate(graph, x, values, reduce), weight, bias)

@@ -63,7 +63,7 @@ def sparsify(
         if state_dict is not None:
             reason = None if find_format(state_dict, f"{name}.") else "it is dense in the state"
         else:
-            with naming(name):
+            with naming(f"layer '{name}'"):
                 reason = _find_obstacle(layer, owners)
         if reason:
             skipped[name] = reason
@@ -71,7 +71,7 @@ def sparsify(
         if state_dict is not None:
             new = SparseLinear._from_state(layer, state_dict, f"{name}.")
         else:
-            with naming(name):
+            with naming(f"layer '{name}'"):
                 new = SparseLinear(layer, format=format, block=block)
         made[layer], formats[name] = new, new.format
         dense_bytes += new.out_features * new.in_features * new._get_example().element_size()

@@ -71,8 +71,10 @@ def test_a_bad_node_in_a_new_graph_is_an_error_by_the_next_step(place):
     assert fast(x, make_edges(place)).isfinite().all()
 
 
-def test_constant_features_need_no_edges_in_the_backward_pass(place):
-    layer, x = randomize(nn.SAGEConv(WIDTH, WIDTH), place), make_features(place).detach()
+@pytest.mark.parametrize(("outputs", "root"), [(WIDTH, True), (1, True), (1, False)])
+def test_constant_features_need_no_edges_in_the_backward_pass(outputs, root, place):
+    layer = randomize(nn.SAGEConv(WIDTH, outputs, root_weight=root), place)
+    x = make_features(place).detach()
 
     def penalize(model, edges):
         loss, parameters = model(x, edges).tanh().sum(), [*model.parameters()]

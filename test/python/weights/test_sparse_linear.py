@@ -166,7 +166,7 @@ def test_sparsify(ours, torch, make, x):
     model = build()
     prune.l1_unstructured(model[3][0], "weight", 0.8)
     exact = model(x).double()
-    with pytest.raises(InputError, match=r"^1: the input is not 2:4"):
+    with pytest.raises(InputError, match=r"^layer '1': the input is not 2:4"):
         ours.sparsify(model, format="2:4")
     assert type(model[0]) is torch.nn.Linear
     done = ours.sparsify(model)
