@@ -59,7 +59,7 @@ def find_passing(
 def _count_use(index: Tensor) -> int:
     key = id(index)
     if (known := _USES.get(key)) is None:
-        known = _USES[key] = [0, weakref.ref(index, lambda _, forget=_USES.pop: forget(key))]
+        known = _USES[key] = [0, weakref.ref(index, functools.partial(_USES.pop, key))]
     known[0] += 1
     return known[0]
 
