@@ -1,13 +1,13 @@
 //===- InlineSteps.cpp - The functions that a loop calls join it ----------===//
 
 #include "Analysis/Search.h"
+#include "InlineCall.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/IR/IRMapping.h"
 #include "sparse-gpu/Transforms/Passes.h"
 
 namespace mlir::sparse_gpu {
@@ -44,15 +44,7 @@ struct InlineStepsPass : impl::SparseGPUInlineStepsPassBase<InlineStepsPass> {
           op, call.getCalleeAttr());
       if (!callee || !isStep(callee))
         continue;
-      OpBuilder builder(op);
-      IRMapping values;
-      values.map(callee.getArguments(), call.getOperands());
-      for (Operation &inner : callee.front().without_terminator())
-        builder.clone(inner, values);
-      for (auto [result, given] : llvm::zip_equal(
-               call.getResults(), callee.front().back().getOperands()))
-        result.replaceAllUsesWith(values.lookup(given));
-      call.erase();
+      inlineCall(call, callee);
       inlined.insert(callee);
     }
     if (inlined.empty())

@@ -10,8 +10,9 @@ def SparseGPU_ReplayOp : SparseGPU_Op<"replay",
      ReadsAndWritesMemory, RecursiveMemoryEffects]> {
   let summary = "Gives the device the same work again and again";
   let description = [{
-    The body runs so many `times`. With `while` it runs once, and again for as
-    long as it leaves a number other than 0 in that buffer of the device's.
+    The body runs so many `times`, or not at all if that is negative. With
+    `while` it runs once, and again for as long as it leaves a number other than
+    0 in that buffer of the device's.
 
     On the GPU a loop that goes on is recorded as a CUDA graph, which makes the
     test too. With `while`, the op waits for the stream.

@@ -173,6 +173,9 @@ def SparseGPURequireInRangePass
     unless it plainly holds. The body of a `linalg` op and an epilogue cannot
     fail, so they get [a defined result](../linalg.md#indices-and-divisors)
     instead. The program's own kernels are not checked.
+
+    A signed `scf.for` that may start below zero is made to count in 64 bits,
+    since its span may not fit its own type.
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect",
                            "::mlir::complex::ComplexDialect",

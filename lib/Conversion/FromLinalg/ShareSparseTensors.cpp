@@ -1,6 +1,7 @@
 //===- ShareSparseTensors.cpp - Making a sparse tensor only once ----------===//
 
 #include "Encodings.h"
+#include "Transforms/InlineCall.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
@@ -36,15 +37,7 @@ static void inlineTwoFourCalls(Operation *root) {
           call, call.getCalleeAttr());
       if (!isInlinable(callee))
         return;
-      IRRewriter rewriter(call);
-      IRMapping mapping;
-      mapping.map(callee.getArguments(), call.getOperands());
-      for (Operation &op : callee.front().without_terminator())
-        rewriter.clone(op, mapping);
-      rewriter.replaceOp(
-          call, llvm::map_to_vector(
-                    callee.front().getTerminator()->getOperands(),
-                    [&](Value result) { return mapping.lookup(result); }));
+      inlineCall(call, callee);
       changed = true;
     });
 }
