@@ -113,8 +113,14 @@ def _combine(
     """One map of the aggregated neighbours, plus another of each node itself."""
     weight, bias = neighbours
     is_linear, is_same = reduce in _LINEAR, roots is x
+    # Mapping first brings a NaN on a node without edges into the map's gradient. So a map that
+    # learns comes first only where the root's gradient has that NaN anyway.
+    learns = torch.is_grad_enabled() and weight.requires_grad
     maps_first = (
-        is_linear and edges.targets >= edges.sources and _excess_of_aggregating_first(x, weight) > 0
+        is_linear
+        and edges.targets >= edges.sources
+        and _excess_of_aggregating_first(x, weight) > 0
+        and (not learns or (is_same and root is not None and root[0].requires_grad))
     )
     # Rounding before a maximum would make ties, which share the gradient.
     if is_linear or not (x.requires_grad or edges.weights is not None):

@@ -86,6 +86,24 @@ def test_constant_features_need_no_edges_in_the_backward_pass(outputs, root, pla
     assert_close(penalize(fast, edges.clone()), penalize(layer, edges))
 
 
+@pytest.mark.parametrize("case", ["no root", "frozen root", "pair"])
+def test_nan_on_a_node_without_edges_reaches_no_gradient(case, place):
+    layer = randomize(nn.SAGEConv(WIDTH, 1, root_weight=case != "no root"), place)
+    if case == "frozen root":
+        layer.lin_r.requires_grad_(False)
+    clean, edges = make_features(place).detach(), make_edges(place).clamp_min(1)
+    x = clean.clone()
+    x[0] = torch.nan
+
+    def differentiate(model):
+        loss = model((x, clean) if case == "pair" else x, edges)[1:].sum()
+        return torch.autograd.grad(loss, [it for it in model.parameters() if it.requires_grad])
+
+    expected = differentiate(layer)
+    assert all(it.isfinite().all() for it in expected)
+    assert_close(differentiate(pyg.accelerate(layer)), expected)
+
+
 def test_constant_weights_are_normalised_once(place, monkeypatch):
     calls, normalize = [], matrices.normalize
     monkeypatch.setattr(matrices, "normalize", lambda *it: calls.append(1) or normalize(*it))
