@@ -161,10 +161,15 @@ public:
   void multiplyAll(Emitter::Body body, Emitter::Body meanwhile = nullptr) {
     fence();
     body();
-    k.create<NVVM::WgmmaGroupSyncAlignedOp>();
+    commitGroup();
     if (meanwhile)
       meanwhile();
-    k.create<NVVM::WgmmaWaitGroupSyncOp>(0);
+    awaitGroups(0);
+  }
+  /// With these, dense multiplications can stay in flight.
+  void commitGroup() { k.create<NVVM::WgmmaGroupSyncAlignedOp>(); }
+  void awaitGroups(int pending) {
+    k.create<NVVM::WgmmaWaitGroupSyncOp>(pending);
   }
   /// Stands between those of different shapes that add to the same sums.
   void fence() { k.create<NVVM::WgmmaFenceAlignedOp>(); }

@@ -67,6 +67,8 @@ public:
       }
     };
     fetch(own);
+    if (shape.slice() == 1 && !spec.isEll && !spec.transposed)
+      prefetchValues(item);
     awaitOperands();
     loop(own, length, shape.inFlight * together, [&](Val first) {
       SmallVector<Operands> all;
@@ -95,6 +97,16 @@ public:
   }
 
 private:
+  /// Asks for all of an item's values at once, and not a step at a time.
+  void prefetchValues(const WorkItem &item) {
+    constexpr int line = 128;
+    int bytes = shape.blockRows * shape.blockCols *
+                static_cast<int>(getByteSize(spec.input));
+    Pointer first = csr.values + item.begin.widen() * bytes;
+    loop(lane * line, item.length * bytes, shape.lanes * line,
+         [&](Val at) { prefetch(first + at, /*level=*/2); });
+  }
+
   /// The lane's rows of a block, and its pieces of their rows of B.
   struct Operands {
     Vals block, dense;

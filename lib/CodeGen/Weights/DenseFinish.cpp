@@ -24,14 +24,7 @@ public:
     recompute = [&](Val row, Val column) { return addEntries(row, column); };
     Target target = getTarget(in.result, i32(0), i32(0));
     when(
-        equal(in.numFlags, 0),
-        [&] {
-          forEachPlace(4, [&](Val line, Val within, Place<Val> place) {
-            Pointer sums = in.sums.as(number) + line.widen() * in.sumPitch;
-            storePiece(target, place,
-                       loadIf(always(), sums + within, 4, Access::Streaming));
-          });
-        },
+        equal(in.isInResult, 0), [&] { storeSums(target); },
         [&] {
           if (!spec.epilogue)
             repair(target);
@@ -39,31 +32,44 @@ public:
   }
 
 private:
-  /// Visits the result in its order, `step` elements at a time.
-  void forEachPlace(int step, function_ref<void(Val, Val, Place<Val>)> body) {
+  /// Goes through the result in its order.
+  void storeSums(const Target &target) {
     Val isDown = notEqual(in.result.downwards, 0);
     Val lines = select(isDown, csr.n, csr.rows),
         length = select(isDown, csr.rows, csr.n);
     loop(block, lines, numBlocks(), [&](Val line) {
-      loop(thread * step, length, shape.threads * step, [&](Val within) {
-        body(line, within,
-             {select(isDown, within, line), select(isDown, line, within)});
+      Pointer sums = in.sums.as(number) + line.widen() * in.sumPitch;
+      loop(thread * 4, length, shape.threads * 4, [&](Val within) {
+        storePiece(target,
+                   {select(isDown, within, line), select(isDown, line, within)},
+                   loadIf(always(), sums + within, 4, Access::Streaming));
       });
     });
   }
 
+  /// An Inf or NaN in B leaves no sum of its column finite, since it meets the
+  /// zeros too. So the first row tells which columns to compute again.
   void repair(const Target &target) {
-    Var any = variable(i32(0));
-    loop(thread, in.numFlags, shape.threads,
-         [&](Val at) { any.set(any | loadWord(always(), in.flags, at)); });
-    when(barrierAny(notEqual(any, 0)), [&] {
-      forEachPlace(1, [&](Val, Val, Place<Val> place) {
-        Pointer element = target.find(place.row, place.col);
-        Val old = loadOneIf(always(), element, Access::Plain);
-        when(negate(isFinite(old.to(number))), [&] {
-          storeResults(always(), element, place.row, place.col,
-                       addEntries(place.row, place.col));
+    auto isSpoilt = [&](Val row, Val column) {
+      Val old =
+          loadOneIf(row < csr.rows, target.find(row, column), Access::Plain);
+      return negate(isFinite(old.to(number)));
+    };
+    auto repairColumn = [&](Val column) {
+      loop(thread, csr.rows, shape.threads, [&](Val row) {
+        when(isSpoilt(row, column), [&] {
+          storeResults(always(), target.find(row, column), row, column,
+                       addEntries(row, column));
         });
+      });
+    };
+    Var any = variable(negate(always()));
+    loop(block + thread * numBlocks(), csr.n, shape.threads * numBlocks(),
+         [&](Val column) { any.set(any | isSpoilt(i32(0), column)); });
+    when(barrierAny(any), [&] {
+      loop(block, csr.n, numBlocks(), [&](Val column) {
+        when(barrierAny(isSpoilt(i32(0), column)),
+             [&] { repairColumn(column); });
       });
     });
   }

@@ -11,7 +11,8 @@ Families<ProductSpec> getWeightFamilies() {
       SGPU_FAMILY(ProductSpec, blockTiles),
       SGPU_FAMILY(ProductSpec, blockSamples),
       SGPU_FAMILY(ProductSpec, blockRows),
-      SGPU_FAMILY(ProductSpec, bitmapTiles),
+      SGPU_FAMILY(ProductSpec, bitmapMma),
+      SGPU_FAMILY(ProductSpec, bitmapWgmma),
       SGPU_FAMILY(ProductSpec, denseFinish),
   };
 }

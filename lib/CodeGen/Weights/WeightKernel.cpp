@@ -151,19 +151,17 @@ void WeightKernel::storeTile(const Target &target,
   Val shift = select(isDown, i32(llvm::Log2_32(tile.height)),
                      llvm::Log2_32(tile.slice()));
   Val pitch = select(isDown, i32(byColumns.pitch), byRows.pitch);
-  loop(thread * 4, tile.height * tile.slice(), 4 * shape.threads,
-       [&](Val first) {
-         Val line = first >> shift, within = first - (line << shift);
-         Pointer place = shared(number) + (line * pitch + within);
-         Vals piece = loadIf(always(), place, 4, Access::Plain);
-         for (int other = 1; other < tile.sharers; ++other)
-           for (auto [sum, more] :
-                llvm::zip_equal(piece, loadIf(always(), place + other * layer,
-                                              4, Access::Plain)))
-             sum = sum + more;
-         storePiece(
-             target,
-             {select(isDown, within, line), select(isDown, line, within)},
-             piece);
-       });
+  loop(thread * 4, tile.height * tile.slice(), 4 * shape.lanes, [&](Val first) {
+    Val line = first >> shift, within = first - (line << shift);
+    Pointer place = shared(number) + (line * pitch + within);
+    Vals piece = loadIf(always(), place, 4, Access::Plain);
+    for (int other = 1; other < tile.sharers; ++other)
+      for (auto [sum, more] :
+           llvm::zip_equal(piece, loadIf(always(), place + other * layer, 4,
+                                         Access::Plain)))
+        sum = sum + more;
+    storePiece(target,
+               {select(isDown, within, line), select(isDown, line, within)},
+               piece);
+  });
 }

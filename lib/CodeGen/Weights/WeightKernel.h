@@ -70,7 +70,7 @@ protected:
   Target getTarget(const Result &result, Val row, Val column);
   /// Stores four sums that are neighbours in memory, at a place in the target.
   void storePiece(const Target &target, Place<Val> place, ArrayRef<Val> sums);
-  /// Stores the fragments of all warps, by way of the shared memory.
+  /// Stores the fragments of the group's warps, by way of the shared memory.
   void storeTile(const Target &target, const weights::TileShape &tile,
                  WarpGrid grid, ArrayRef<Var> sums);
   static int countResultBytes(const weights::TileShape &tile);

@@ -115,26 +115,49 @@ def test_widths_and_layouts(device, format, types):
 def list_kernels(device):
     with pytest.raises(CompileError) as error:
         compiled(packed_dot("unstructured", attributes='kernel = "none"'), device, "auto")
-    return re.search("it has (.*)", str(error.value))[1].split(", ")
+    return re.search("it has (.*)", str(error.value))[1]
+
+
+@pytest.fixture(params=["wgmma", "mma"])
+def instruction(request, gpu, monkeypatch):
+    if request.param == "mma":
+        monkeypatch.setattr("sparse_gpu._program.program._get_chip", lambda _: "sm_80")
+    elif gpu.context.compute_capability != 90:
+        pytest.skip("needs sm_90a")
+    compiled.cache_clear()
+    yield request.param
+    compiled.cache_clear()
 
 
 @pytest.mark.parametrize("order", ["row", "column"])
-@pytest.mark.parametrize("width", [16, 32, 64, 128])
 @pytest.mark.parametrize("zeros", [0.5, 0.92], ids=["singles", "pairs"])
-def test_every_bitmap_kernel(gpu, order, width, zeros):
+def test_every_bitmap_kernel(gpu, instruction, order, zeros):
     w = draw_weights((200, 2200), zeros)
-    # Beside 128 columns, two full pieces fit only some kernels' shared memory.
-    w[16 : 32 if width < 128 else 20, 128:256], w[64:130, 300:600] = 1, 0
-    b = draw(RNG, (2200, width + 8), "bf16")
-    b[3, 2], b[2100, width + 1] = np.inf, np.nan
-    names = [it for it in list_kernels(gpu) if f"x{width}{order[0]}" in it]
-    assert names
-    for name in names:
+    w[16:20, 128:256], w[64:130, 300:600] = 1, 0
+    names = re.findall(rf"bitmap_{instruction}_128x(\d+)({order[0]}\d?)", list_kernels(gpu))
+    assert len(names) == 5
+    for width, end in names:
+        b = draw(RNG, (2200, int(width) + 8), "bf16")
+        b[3, 2], b[2100, -2] = np.inf, np.nan
         for parts in (1, 3):
-            kernel = f"{name}/split{parts}"
+            kernel = f"bitmap_{instruction}_128x{width}{end}/split{parts}"
             assert kernel in check_dot(
                 gpu, w, b, "unstructured", layouts=[order] * 2, kernel=kernel
             )
+
+
+@pytest.mark.parametrize(
+    ("shape", "zeros"),
+    [((14_200, 300), 0.7), ((20_000, 130), 0), ((40, 9000), 0.9), ((40, 9000), 0)],
+    ids=["seven bands", "two waves", "many steps", "full pieces"],
+)
+def test_bitmaps_of_any_shape(gpu, instruction, shape, zeros):
+    w = draw_weights(shape, zeros)
+    for n in 1, 128, 256:
+        kernel = "bitmap" if instruction == "mma" else f"bitmap_wgmma_128x{max(n, 16)}c/split1"
+        b = draw(RNG, (shape[1], n), "bf16")
+        notes = check_dot(gpu, w, b, "unstructured", layouts=["column", "row"], kernel=kernel)
+        assert f"bitmap_{instruction}" in notes
 
 
 @every_format
@@ -145,6 +168,7 @@ def test_an_inf_reaches_only_its_rows_through_a_dense_product(gpu, format, flags
     for layout, poison in ("row", 1), ("row", np.inf), ("odd column", np.nan):
         b = draw(RNG, (320, 37), "bf16")
         b[5, 3] = b[319, 36] = poison
+        b = np.tile(b, 8)
         assert "dense" in check_dot(
             gpu, w, b, format, layouts=[layout] * 2, kernel="dense", **flags
         )

@@ -121,8 +121,10 @@ struct BlockRows {
 };
 
 /// Unstructured weights: a table of 32-bit words, and then a *piece* for each
-/// 16 rows and 128 columns, row by row. The table has each piece's offset from
-/// the first in `unit` bytes, their end, and whether the pieces hold pairs.
+/// *band* of 16 rows and each 128 columns. Those of the same columns are
+/// neighbours, so that one copy fetches several bands. The table has each
+/// piece's offset from the first in `unit` bytes, their end, and whether the
+/// pieces hold pairs.
 ///
 /// A piece starts with 64 bits for each lane of a warp, one for each element of
 /// the lane's eight fragments in the order of their registers. A byte of them
@@ -140,47 +142,81 @@ struct Bitmap {
                        mostBytes = headBytes + 2 * rows * cols;
 };
 
-/// A block's warps take eight bands of 16 rows, times `sharers` pieces. The
+/// A block's warps take up to eight bands, times `sharers` pieces. The
 /// `offsets` are the table, and the `values` the pieces.
 template <typename T>
 struct BitmapArguments {
-  CsrArguments<T> csr;
   SplitArguments<T> split;
   ResultArguments<T> result;
-  /// So many neighbouring blocks share their rows, and take that many steps
-  /// each.
-  typename T::Int parts, steps;
-  /// The ring's slots, and the bytes in one for a warp's piece.
+  /// So many neighbouring blocks share that many bands, and take that many
+  /// steps each.
+  typename T::Int parts, bands, steps;
+  /// The ring's slots, and the bytes for each piece in one.
   typename T::Int stages, pieceBytes;
-  /// Where the barriers of bulk copies start in shared memory.
-  typename T::Int arrivals;
 
   auto members() {
-    return std::tie(csr, split, result, parts, steps, stages, pieceBytes,
-                    arrivals);
+    return std::tie(split, result, parts, bands, steps, stages, pieceBytes);
   }
 };
 
+/// The `lanes` are the threads that multiply, and `depth` is a stage's.
 /// `sharedBytes` is only what the results need. The ring's size is the plan's.
 struct BitmapShape : TileShape {
-  /// A lane holds the offsets of one step.
-  static constexpr int32_t bands = 8, mostSteps = 32, mostStages = 6;
-  /// Such a kernel also fetches each piece by one bulk copy.
-  int32_t onWgmma = 0;
+  static constexpr int32_t bands = 8, mostStages = 6;
 
   int32_t denseBytes() const { return 2 * depth * slice(); }
-  std::string name() const {
-    return std::string(onWgmma ? "bitmap_wgmma" : "bitmap_mma") + label() +
-           std::to_string(sharers);
-  }
 };
 
-struct BitmapTiles {
-  static constexpr const char *id = "weights.bitmap";
+/// A step is a stage, with a piece for each warp.
+struct BitmapMma {
+  static constexpr const char *id = "weights.bitmap_mma";
 
-  using Shape = BitmapShape;
+  struct Shape : BitmapShape {
+    /// A lane holds the offsets of one step.
+    static constexpr int32_t mostSteps = 32;
+
+    std::string name() const {
+      return "bitmap_mma" + label() + std::to_string(sharers);
+    }
+  };
   template <typename T>
-  using Arguments = BitmapArguments<T>;
+  struct Arguments {
+    CsrArguments<T> csr;
+    BitmapArguments<T> cut;
+
+    auto members() { return std::tie(csr, cut); }
+  };
+};
+
+/// A step has a piece for each band. Its first stage brings them all, into a
+/// ring of their own.
+struct BitmapWgmma {
+  static constexpr const char *id = "weights.bitmap_wgmma";
+
+  struct Shape : BitmapShape {
+    int32_t stagesPerStep() const { return Bitmap::cols / depth; }
+    /// With so many, a step's pieces find a free slot whenever its first stage
+    /// does.
+    template <typename Number>
+    Number countPieceSlots(Number stages) const {
+      return stages / stagesPerStep() + (stagesPerStep() - 1);
+    }
+    /// Whether the sums need the registers of the warp that copies, which must
+    /// then have a whole group.
+    bool borrowsRegisters() const { return slice() >= 128; }
+    std::string name() const { return "bitmap_wgmma" + label(); }
+  };
+  template <typename T>
+  struct Arguments {
+    CsrArguments<T> csr;
+    BitmapArguments<T> cut;
+    /// Where the barriers start in shared memory.
+    typename T::Int barriers;
+    /// Of the dense operand.
+    typename T::Map map;
+
+    auto members() { return std::tie(csr, cut, barriers, map); }
+  };
 };
 
 /// What follows a dense product. The `values` are the expanded weights, in
@@ -201,14 +237,12 @@ struct Finish {
     /// f32 sums in the result's order, with so many from one run to the next.
     typename T::Address sums;
     typename T::Long sumPitch;
-    /// If there are any flags, the product is in the result, not in the sums;
-    /// and it is right unless a flag tells of an Inf or NaN in B.
-    typename T::Address flags;
-    typename T::Int numFlags;
+    /// Whether the product is in the result, not in the sums.
+    typename T::Int isInResult;
 
     auto members() {
-      return std::tie(csr, result, rowStride, colStride, sums, sumPitch, flags,
-                      numFlags);
+      return std::tie(csr, result, rowStride, colStride, sums, sumPitch,
+                      isInResult);
     }
   };
 };

@@ -35,8 +35,7 @@ static void multiplyMatrix(CudaDevice &device, SgpuPacked &weights,
       return multiplyBitmap(device, call);
   }
   device.note("spmm: dense (as it is transposed)");
-  auto unpack = [&](CudaDevice &, const ProductCall &, const Dense &to,
-                    const Survey &survey) {
+  auto unpack = [&](CudaDevice &, const ProductCall &, const Dense &to) {
     weights.unpack(device,
                    {static_cast<char *>(to.values),
                     to.type,
@@ -45,7 +44,6 @@ static void multiplyMatrix(CudaDevice &device, SgpuPacked &weights,
                     {to.rows, to.cols},
                     {to.ld, 1}},
                    Copying::MarkEntries);
-    takeSurvey(device, survey);
   };
   multiplyDensely(device, call,
                   extent.packing == SGPU_PACK_UNSTRUCTURED

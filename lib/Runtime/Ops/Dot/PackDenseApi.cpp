@@ -139,9 +139,8 @@ static std::unique_ptr<SgpuPacked> packBitmap(Device &device,
   int64_t largest = 0;
   for (int64_t at = 0; at < shape.count; ++at) {
     int64_t entries = (hasPairs ? pairs : census)
-                          .count(at / shape.across * Bitmap::rows,
-                                 at % shape.across * Bitmap::cols, Bitmap::rows,
-                                 Bitmap::cols);
+                          .count(shape.topOf(at), shape.leftOf(at),
+                                 Bitmap::rows, Bitmap::cols);
     int64_t bytes = hasPairs ? Bitmap::pairMaskBytes + 4 * entries
                              : Bitmap::headBytes + 2 * entries;
     int64_t units = (bytes - 1) / Bitmap::unit + 1;

@@ -118,8 +118,8 @@ struct PackedBitmap {
   static constexpr int lanes = 32;
 
   PackedBitmap(void *bytes, int64_t rows, int64_t cols)
-      : across((cols + Bitmap::cols - 1) / Bitmap::cols),
-        count((rows + Bitmap::rows - 1) / Bitmap::rows * across),
+      : bands((rows + Bitmap::rows - 1) / Bitmap::rows),
+        count((cols + Bitmap::cols - 1) / Bitmap::cols * bands),
         offsets(static_cast<uint32_t *>(bytes)) {}
 
   SGPU_ON_BOTH int64_t tableBytes() const {
@@ -130,7 +130,15 @@ struct PackedBitmap {
     return reinterpret_cast<char *>(offsets) + tableBytes();
   }
 
-  int64_t across, count;
+  /// A piece's first row and column.
+  SGPU_ON_BOTH int64_t topOf(int64_t piece) const {
+    return piece % bands * Bitmap::rows;
+  }
+  SGPU_ON_BOTH int64_t leftOf(int64_t piece) const {
+    return piece / bands * Bitmap::cols;
+  }
+
+  int64_t bands, count;
   uint32_t *offsets;
 };
 
@@ -145,8 +153,8 @@ struct CopyLane {
             lane = index % PackedBitmap::lanes;
     char *piece =
         bitmap.pieces() + int64_t(bitmap.offsets[number]) * Bitmap::unit;
-    int64_t top = number / bitmap.across * Bitmap::rows + lane / 4,
-            left = number % bitmap.across * Bitmap::cols + lane % 4 * 2;
+    int64_t top = bitmap.topOf(number) + lane / 4,
+            left = bitmap.leftOf(number) + lane % 4 * 2;
     // A bit stands for `width` elements, and a turn of pairs is all of them.
     int width = bitmap.hasPairs() ? 2 : 1, bytes = 8 / width,
         turns = width == 1 ? Bitmap::turns : 1, perTurn = bytes / turns;

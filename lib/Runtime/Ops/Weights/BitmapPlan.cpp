@@ -1,63 +1,152 @@
-//===- BitmapPlan.cpp - Planning the kernel for unstructured weights ------===//
+//===- BitmapPlan.cpp - Planning the kernels for unstructured weights -----===//
 
 #include "WeightFamily.h"
 
 namespace sgpu::gpu {
 namespace {
 using weights::Bitmap;
-using Shape = weights::BitmapShape;
+using weights::BitmapShape;
 
 /// One way to launch a variant.
 struct Grid {
-  Grid(const Shape &shape, const ProductProblem &problem, int64_t wanted)
-      : tiles((problem.matrix.rows + shape.height - 1) / shape.height),
-        slices(countSlices(shape, problem.n())),
-        pieceBytes(std::max<int64_t>(problem.longestRow(), Bitmap::headBytes)) {
-    int64_t all = countSteps(shape, problem);
-    steps = (all + wanted - 1) / wanted;
-    parts = (all + steps - 1) / steps;
-    int64_t stageBytes = shape.denseBytes() + shape.threads / 32 * pieceBytes,
-            room = problem.gpu.sharedBytesPerBlock - barrierBytes;
-    // Two blocks hide each other's start and end.
-    int64_t half = (room - barrierBytes - 1024) / 2;
-    shares = blocks() > problem.gpu.multiprocessors && shape.minBlocks > 1 &&
-             std::max<int64_t>(2 * stageBytes, shape.sharedBytes) <= half;
-    stages = std::min<int64_t>(
-        {(shares ? half : room) / stageBytes, steps + 1, Shape::mostStages});
-    sharedBytes = std::max<int64_t>(stages * stageBytes, shape.sharedBytes) +
-                  barrierBytes;
+  Grid(const BitmapShape &shape, const ProductProblem &problem,
+       int64_t allSteps, int64_t wanted)
+      : slices(countSlices(shape, problem.n())),
+        pieceBytes(std::max<int64_t>(problem.longestRow(), Bitmap::headBytes)),
+        steps((allSteps + wanted - 1) / wanted),
+        parts((allSteps + steps - 1) / steps) {
+    int64_t allBands =
+                roundUp(problem.matrix.rows, Bitmap::rows) / Bitmap::rows,
+            all = problem.gpu.multiprocessors;
+    tiles = std::max<int64_t>((allBands - 1) / BitmapShape::bands + 1, 1);
+    waves = (blocks() - 1) / all + 1;
+    // Fewer bands in each block fill the last wave.
+    bands =
+        std::max<int64_t>(allBands - 1, 0) / (waves * all / (slices * parts)) +
+        1;
+    tiles = (allBands + bands - 1) / bands;
   }
 
-  static int64_t countSteps(const Shape &shape, const ProductProblem &problem) {
-    return std::max<int64_t>(problem.matrix.cols - 1, 0) / shape.depth + 1;
-  }
   int64_t blocks() const { return tiles * slices * parts; }
+  double density() const {
+    return static_cast<double>(pieceBytes) / Bitmap::mostBytes;
+  }
 
-  /// Those of bulk copies come last: one for each warp and stage.
-  static constexpr int64_t barrierBytes =
-      int64_t(8) * 2 * Shape::bands * Shape::mostStages;
-  int64_t tiles, slices, pieceBytes, steps, parts, stages, sharedBytes;
-  bool shares;
+  int64_t slices, pieceBytes, steps, parts, tiles, waves, bands;
+  /// A family sets these. With no stages, the ring does not fit.
+  int64_t stages = 0, sharedBytes = 0;
 };
 
+/// The most that each of two blocks on a multiprocessor can have.
+int64_t halveSharedBytes(const ProductProblem &problem) {
+  return (problem.gpu.sharedBytesPerBlock - 1024) / 2;
+}
+
+struct OnMma : weights::BitmapMma {
+  static int64_t getStepDepth(const Shape &shape) { return shape.depth; }
+  static int64_t getMostSteps(const Shape &, const ProductProblem &) {
+    return Shape::mostSteps;
+  }
+
+  static void layOutRing(Grid &grid, const Shape &shape,
+                         const ProductProblem &problem) {
+    int64_t stageBytes =
+        shape.denseBytes() + shape.threads / 32 * grid.pieceBytes;
+    int64_t stages =
+        std::min<int64_t>({problem.gpu.sharedBytesPerBlock / stageBytes,
+                           grid.steps + 1, Shape::mostStages});
+    grid.stages = stages < 2 ? 0 : stages;
+    grid.sharedBytes =
+        std::max<int64_t>(stages * stageBytes, shape.sharedBytes);
+  }
+
+  static double estimateStep(const Grid &grid, const Shape &shape) {
+    constexpr double base = 0.16, perDensity = 1, perColumn = 0.016,
+                     alone = 1.25;
+    return (base + perDensity * grid.density() + perColumn * shape.slice()) *
+           (shape.sharers == 1 ? alone : shape.sharers);
+  }
+
+  static void complete(Arguments<Numbers> &, const Grid &, const Shape &,
+                       const Dense &) {}
+};
+
+struct OnWgmma : weights::BitmapWgmma {
+  static constexpr int64_t barrierBytes = int64_t(16) * Shape::mostStages;
+
+  static int64_t getStepDepth(const Shape &) { return Bitmap::cols; }
+  static int64_t getMostSteps(const Shape &shape,
+                              const ProductProblem &problem) {
+    return getLongestSum(problem.second.type) / Bitmap::cols * shape.sharers;
+  }
+
+  static void layOutRing(Grid &grid, const Shape &shape,
+                         const ProductProblem &problem) {
+    // A slot always has the same sharer, which thus sees each phase of its
+    // barrier. Past two steps for each, a ring that leaves no room for the next
+    // kernel loses more than it gains.
+    for (int64_t stages = shape.sharers; stages <= Shape::mostStages;
+         stages += shape.sharers) {
+      int64_t ring =
+          stages * shape.denseBytes() +
+          shape.countPieceSlots(stages) * grid.bands * grid.pieceBytes;
+      int64_t bytes = std::max<int64_t>(ring, shape.sharedBytes) + barrierBytes;
+      bool isEnough = shape.sharers > 1 && stages > int64_t(2) * shape.sharers;
+      if (bytes > (isEnough ? halveSharedBytes(problem)
+                            : problem.gpu.sharedBytesPerBlock))
+        return;
+      grid.stages = stages < 2 ? 0 : stages;
+      grid.sharedBytes = bytes;
+    }
+  }
+
+  static double estimateStep(const Grid &grid, const Shape &shape) {
+    // Warps that have no band take time too, but no bytes.
+    constexpr double base = 0.02, perDensity = 1.1, perColumn = 0.0033,
+                     starved = 1.3;
+    double share = (static_cast<double>(grid.bands) / Shape::bands + 1) / 2;
+    return (base + perDensity * grid.density() * share +
+            perColumn * shape.slice()) *
+           (grid.stages < 4 ? starved : 1);
+  }
+
+  static void complete(Arguments<Numbers> &arguments, const Grid &grid,
+                       const Shape &shape, const Dense &dense) {
+    arguments.barriers = static_cast<uint32_t>(grid.sharedBytes - barrierBytes);
+    if (dense.rows == 0)
+      return;
+    Dense byRows = shape.firstByColumns ? dense.transposed() : dense;
+    // The pitch of a single run need not be aligned.
+    int64_t pitch =
+        byRows.rows > 1 ? byRows.rowStride() : roundUp(byRows.cols, 8);
+    std::array axes = {Axis{byRows.cols, 2}, Axis{byRows.rows, 2 * pitch}};
+    int32_t runs = shape.firstByColumns ? shape.slice() : shape.depth;
+    arguments.map =
+        describeToTma(dense.values, 2, axes.data(), axes.size(),
+                      {runs, std::min(shape.denseBytes() / runs, 128)});
+  }
+};
+
+template <typename Kernel>
 class BitmapPlan final : public ProductPlan {
 public:
-  BitmapPlan(CudaDevice &device, const Variant<Shape> &variant, Grid grid)
+  BitmapPlan(CudaDevice &device, const Variant<typename Kernel::Shape> &variant,
+             Grid grid)
       : variant(variant), grid(grid),
         work(device, listBlocks(grid), grid.slices,
-             int64_t(4) * variant.shape.height * variant.shape.slice() *
-                 variant.shape.sharers) {}
+             int64_t(2) * variant.shape.threads * variant.shape.slice()) {}
 
   void run(CudaDevice &device, const ProductCall &call) override {
-    arguments = {
-        work.csr(call.csr, call.first, call.second, call.alpha, call.beta),
-        work.split(),
-        describeResult(call.second),
-        static_cast<uint32_t>(grid.parts),
-        static_cast<uint32_t>(grid.steps),
-        static_cast<uint32_t>(grid.stages),
-        static_cast<uint32_t>(grid.pieceBytes),
-        static_cast<uint32_t>(grid.sharedBytes - Grid::barrierBytes)};
+    arguments.csr =
+        work.csr(call.csr, call.first, call.second, call.alpha, call.beta);
+    arguments.cut = {work.split(),
+                     describeResult(call.second),
+                     static_cast<uint32_t>(grid.parts),
+                     static_cast<uint32_t>(grid.bands),
+                     static_cast<uint32_t>(grid.steps),
+                     static_cast<uint32_t>(grid.stages),
+                     static_cast<uint32_t>(grid.pieceBytes)};
+    Kernel::complete(arguments, grid, variant.shape, call.first);
     parameters.start(arguments)
         .add(&call.firstColumn)
         .add(call.strategy.words, call.strategy.numWords);
@@ -80,60 +169,52 @@ private:
     return std::make_shared<const WorkList>(std::move(list));
   }
 
-  Variant<Shape> variant;
+  typename Kernel::template Arguments<Numbers> arguments{};
+  Variant<typename Kernel::Shape> variant;
   Grid grid;
   Work work;
-  weights::BitmapArguments<Numbers> arguments{};
   Parameters parameters;
 };
 
+template <typename Kernel>
 struct BitmapFamily final : ProductFamily {
   constexpr BitmapFamily() noexcept : ProductFamily(SGPU_BACKEND_GENERATED) {}
 
-  static double estimate(const Shape &shape, const Grid &grid,
-                         const ProductProblem &problem) {
-    // A piece's cycles are mostly those of shared memory.
-    constexpr double start = 2.5, cyclesPerUs = 1700, perPiece = 35,
-                     perDensity = 210, perColumn = 1.1, alone = 1.25;
-    constexpr double joining = 1, perPart = 0.4, perPartColumn = 0.006;
-    double density = static_cast<double>(grid.pieceBytes) / Bitmap::mostBytes;
-    double cycles = perPiece + perDensity * density +
-                    perColumn * shape.slice() * (shape.onWgmma ? 1 : 3);
-    int64_t waves = (grid.blocks() - 1) / problem.gpu.multiprocessors + 1;
-    double time =
-        cycles / cyclesPerUs *
-        static_cast<double>(waves * (grid.steps + 1) * shape.threads) / 32;
-    if (shape.sharers == 1 && !grid.shares)
-      time *= alone;
+  static double estimate(const typename Kernel::Shape &shape,
+                         const Grid &grid) {
+    constexpr double start = 2, perWave = 3, joining = 1, perPart = 0.4,
+                     perPartColumn = 0.006;
+    double wave = perWave + static_cast<double>(grid.steps) *
+                                Kernel::estimateStep(grid, shape);
     if (grid.parts > 1)
-      time += joining + static_cast<double>(grid.parts) *
-                            (perPart + perPartColumn * shape.slice() *
-                                           static_cast<double>(waves));
-    return start + time;
+      wave += joining + static_cast<double>(grid.parts) *
+                            (perPart + perPartColumn * shape.slice());
+    return start + static_cast<double>(grid.waves) * wave;
   }
 
   void offer(const ProductProblem &problem,
              Candidates<ProductCall> &all) const override {
     constexpr int64_t moreParts = 8;
-    for (const auto &variant :
-         variantsOf<weights::BitmapTiles>(problem.strategy)) {
-      const Shape &shape = variant.shape;
+    for (const auto &variant : variantsOf<Kernel>(problem.strategy)) {
+      const auto &shape = variant.shape;
       if (isReadByColumns(problem.first) != (shape.firstByColumns != 0))
         continue;
-      int64_t fewest =
-          (Grid::countSteps(shape, problem) - 1) / Shape::mostSteps + 1;
+      int64_t steps = std::max<int64_t>(problem.matrix.cols - 1, 0) /
+                          Kernel::getStepDepth(shape) +
+                      1;
+      int64_t fewest = (steps - 1) / Kernel::getMostSteps(shape, problem) + 1;
       for (int64_t parts = fewest; parts < fewest + moreParts; ++parts) {
-        Grid grid(shape, problem, parts);
-        if (grid.parts != parts || grid.stages < 2 ||
+        Grid grid(shape, problem, steps, parts);
+        Kernel::layOutRing(grid, shape, problem);
+        if (grid.parts != parts || grid.stages == 0 ||
             grid.sharedBytes > problem.gpu.sharedBytesPerBlock)
           continue;
         all.push_back(
-            {concat(shape.name(), "/split", parts), shape.name(),
-             weights::BitmapTiles::id, estimate(shape, grid, problem),
-             parts == fewest ||
-                 grid.blocks() <= 8 * int64_t(problem.gpu.multiprocessors),
+            {concat(shape.name(), "/split", parts), shape.name(), Kernel::id,
+             estimate(shape, grid), parts == fewest || grid.waves <= 8,
              [variant, grid](CudaDevice &device, const ProductCall &) {
-               return std::make_unique<BitmapPlan>(device, variant, grid);
+               return std::make_unique<BitmapPlan<Kernel>>(device, variant,
+                                                           grid);
              }});
       }
     }
@@ -141,6 +222,7 @@ struct BitmapFamily final : ProductFamily {
 };
 } // namespace
 
-SGPU_DEFINE_LISTED(ProductFamily, bitmapTiles, BitmapFamily());
+SGPU_DEFINE_LISTED(ProductFamily, bitmapMma, BitmapFamily<OnMma>());
+SGPU_DEFINE_LISTED(ProductFamily, bitmapWgmma, BitmapFamily<OnWgmma>());
 
 } // namespace sgpu::gpu

@@ -6,16 +6,6 @@
 namespace sgpu::gpu {
 using weights::Bitmap;
 
-static int64_t roundUp(int64_t size, int64_t unit) {
-  return (size + unit - 1) / unit * unit;
-}
-
-/// Tensor cores round towards zero as they add, so they take at most this depth
-/// at a time.
-static int64_t getLongestSum(SgpuType output) {
-  return bytesOf(output) == 2 ? 40'960 : 12'288;
-}
-
 /// Whether cuBLAS can write the result itself.
 static bool isDirect(const SgpuStrategy &strategy, bool readsOutput,
                      const Dense &first, const Dense &second) {
@@ -55,14 +45,11 @@ void multiplyDensely(CudaDevice &device, const ProductCall &call,
   int64_t blocks = int64_t(8) * device.gpu.multiprocessors;
   Scratch more;
   if (isDirect(call.strategy, call.readsOutput(), b, c)) {
-    constexpr int32_t flags = 256;
-    more = device.scratch(Scratch::Marks, flags * sizeof(int32_t));
-    expand(device, call, stored,
-           {b, static_cast<int32_t *>(more.memory), flags});
+    expand(device, call, stored);
     gemm(device, {{a}, {b}, {c}, false, false, call.alpha, {}});
-    arguments.flags = more.memory;
-    arguments.numFlags = flags;
-    blocks /= 4;
+    arguments.isInResult = true;
+    // The threads' step through the columns must not overflow.
+    blocks = std::min<int64_t>(c.cols, 256);
   } else {
     bool byRows = !arguments.result.downwards;
     Dense sums = {SGPU_F32, nullptr, c.rows,
@@ -72,7 +59,7 @@ void multiplyDensely(CudaDevice &device, const ProductCall &call,
     arguments.sums = sums.values = more.memory;
     arguments.sumPitch = sums.ld;
     b.rows == 0 ? device.clear(sums.values, bytes)
-                : expand(device, call, stored, {});
+                : expand(device, call, stored);
     int64_t longest = getLongestSum(c.type);
     for (int64_t first = 0; first < b.rows; first += longest) {
       int64_t depth = std::min(longest, b.rows - first);
@@ -95,8 +82,7 @@ void multiplyDensely(CudaDevice &device, const ProductCall &call,
 }
 
 namespace {
-using Expander = void (*)(CudaDevice &, const ProductCall &, const Dense &,
-                          const Survey &);
+using Expander = void (*)(CudaDevice &, const ProductCall &, const Dense &);
 
 template <Expander expand>
 struct DenseFamily final : ProductAlgorithm {

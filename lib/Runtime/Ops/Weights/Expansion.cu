@@ -1,8 +1,4 @@
 //===- Expansion.cu - Writing 16-bit weights out densely ------------------===//
-//
-// The first blocks of each launch take the survey.
-//
-//===----------------------------------------------------------------------===//
 
 #include "Runtime/CUDA/Parallel.cuh"
 #include "WeightFamily.h"
@@ -13,72 +9,20 @@ using weights::Bitmap;
 static constexpr int threads = 256, warps = threads / warpLanes;
 
 namespace {
-/// A Survey, as runs of 16-bit elements.
-struct Surveyor {
-  explicit Surveyor(const Survey &survey)
-      : values(static_cast<const uint16_t *>(survey.dense.values)),
-        runs(survey.dense.runs()), length(survey.dense.runLength()),
-        pitch(survey.dense.ld),
-        exponent(survey.dense.type == SGPU_F16 ? 0x7C00 : 0x7F80),
-        flags(survey.flags), count(survey.count) {
-    if (pitch == length)
-      length *= std::exchange(runs, 1);
-    isAligned = alignmentOf(values) == 16 && (runs == 1 || pitch % 8 == 0);
-  }
-
-  /// A word's halves have their sign bit set if they are not finite.
-  __device__ uint32_t test(uint32_t word) const {
-    uint32_t both = exponent * 0x10001;
-    return (word & both) + (0x80008000 - both);
-  }
-  __device__ void operator()(int block) const {
-    uint32_t found = 0;
-    // The blocks share the runs, or the only one.
-    int64_t first = runs == 1 ? block * threads + threadIdx.x : threadIdx.x,
-            step = runs == 1 ? count * threads : threads;
-    int64_t pieces = isAligned ? length / 8 : 0;
-    for (int64_t run = runs == 1 ? 0 : block; run < runs; run += count) {
-      const uint16_t *start = values + run * pitch;
-#pragma unroll 4
-      for (int64_t at = first; at < pieces; at += step) {
-        uint4 it = __ldg(reinterpret_cast<const uint4 *>(start) + at);
-        found |= test(it.x) | test(it.y) | test(it.z) | test(it.w);
-      }
-      for (int64_t at = 8 * pieces + first; at < length; at += step)
-        found |= test(start[at]);
-    }
-    int any = __syncthreads_or(found & 0x80008000);
-    if (threadIdx.x == 0)
-      flags[block] = any;
-  }
-
-  const uint16_t *values;
-  int64_t runs, length, pitch;
-  bool isAligned;
-  uint32_t exponent;
-  int32_t *flags;
-  int32_t count;
-};
-
 template <typename Body>
-__global__ __launch_bounds__(threads) void expand(Surveyor surveyor,
-                                                  Body body) {
+__global__ __launch_bounds__(threads) void expand(Body body) {
   extern __shared__ uint4 room[];
-  if (blockIdx.x < surveyor.count)
-    surveyor(blockIdx.x);
-  else
-    body(int64_t(blockIdx.x) - surveyor.count, room);
+  body(int64_t(blockIdx.x), room);
 }
 } // namespace
 
 /// Runs `body(block, shared memory)` in so many blocks.
 template <typename Body>
-static void launch(CudaDevice &device, const Survey &survey, int64_t blocks,
-                   size_t sharedBytes, Body body) {
-  if (blocks + survey.count == 0)
+static void launch(CudaDevice &device, int64_t blocks, size_t sharedBytes,
+                   Body body) {
+  if (blocks == 0)
     return;
-  expand<<<blocks + survey.count, threads, sharedBytes, device.stream>>>(
-      Surveyor(survey), body);
+  expand<<<blocks, threads, sharedBytes, device.stream>>>(body);
   check(cudaGetLastError(), "expanding the weights");
 }
 
@@ -87,18 +31,13 @@ static __device__ uint16_t asEntry(uint16_t bits) {
   return bits == 0 ? 0x8000 : bits;
 }
 
-void takeSurvey(CudaDevice &device, const Survey &survey) {
-  launch(device, survey, 0, 0, [] __device__(int64_t, uint4 *) {});
-}
-
-void expandCsr(CudaDevice &device, const ProductCall &call, const Dense &to,
-               const Survey &survey) {
+void expandCsr(CudaDevice &device, const ProductCall &call, const Dense &to) {
   Pattern pattern = Pattern::of(call.csr);
   const auto *values = static_cast<const uint16_t *>(call.csr.values);
   auto *out = static_cast<uint16_t *>(to.values);
   int64_t pitch = to.ld;
   auto stretch = static_cast<int32_t>(std::min<int64_t>(pitch, 16384));
-  launch(device, survey, to.rows, size_t(2) * stretch,
+  launch(device, to.rows, size_t(2) * stretch,
          [=] __device__(int64_t row, uint4 *room) {
            int32_t begin = pattern.offsets[row], end = pattern.offsets[row + 1];
            for (int64_t first = 0; first < pitch; first += stretch) {
@@ -126,8 +65,8 @@ void expandCsr(CudaDevice &device, const ProductCall &call, const Dense &to,
          });
 }
 
-void expandBlocks(CudaDevice &device, const ProductCall &call, const Dense &to,
-                  const Survey &survey) {
+void expandBlocks(CudaDevice &device, const ProductCall &call,
+                  const Dense &to) {
   constexpr int sharers = 8;
   const SgpuSparse &matrix = *call.blocks;
   Pattern pattern = Pattern::of(call.csr);
@@ -140,7 +79,7 @@ void expandBlocks(CudaDevice &device, const ProductCall &call, const Dense &to,
   int64_t pitch = to.ld;
   bool transposed = call.transposed;
   device.clear(out, 2 * to.rows * pitch);
-  launch(device, survey, int64_t(pattern.rows) * sharers, 0,
+  launch(device, int64_t(pattern.rows) * sharers, 0,
          [=] __device__(int64_t block, uint4 *) {
            int64_t outer = block / sharers;
            for (int32_t entry = pattern.offsets[outer] + block % sharers;
@@ -208,8 +147,8 @@ static __device__ __forceinline__ void readSingles(const void *piece, int lane,
 
 /// A warp takes a piece. Its lanes put their elements in place in shared
 /// memory.
-void expandBitmap(CudaDevice &device, const ProductCall &call, const Dense &to,
-                  const Survey &survey) {
+void expandBitmap(CudaDevice &device, const ProductCall &call,
+                  const Dense &to) {
   // In units of 16 bytes. One more spreads a fragment over the banks.
   constexpr int rowUnits = Bitmap::cols / 8, padded = rowUnits + 1;
   constexpr int pieceUnits = Bitmap::mostBytes / Bitmap::unit;
@@ -218,9 +157,9 @@ void expandBitmap(CudaDevice &device, const ProductCall &call, const Dense &to,
   const auto *pieces = static_cast<const uint4 *>(call.csr.values);
   auto *out = static_cast<uint4 *>(to.values);
   int64_t across = to.ld / Bitmap::cols,
-          count = (to.rows + Bitmap::rows - 1) / Bitmap::rows * across;
-  launch(device, survey, (count + warps - 1) / warps,
-         size_t(warps) * Bitmap::mostBytes,
+          bands = (to.rows + Bitmap::rows - 1) / Bitmap::rows,
+          count = bands * across;
+  launch(device, (count + warps - 1) / warps, size_t(warps) * Bitmap::mostBytes,
          [=] __device__(int64_t block, uint4 *room) {
            int warp = threadIdx.x / warpLanes, lane = threadIdx.x % warpLanes;
            int64_t number = block * warps + warp;
@@ -244,9 +183,9 @@ void expandBitmap(CudaDevice &device, const ProductCall &call, const Dense &to,
                  own + ((lane / 4 + at % 2 * 8) * padded + at / 2))[lane % 4] =
                  words[at];
            __syncwarp();
-           uint4 *corner = out + (number / across * Bitmap::rows * across +
-                                  number % across) *
-                                     rowUnits;
+           uint4 *corner =
+               out + (number % bands * Bitmap::rows * across + number / bands) *
+                         rowUnits;
 #pragma unroll
            for (int row = lane / rowUnits; row < Bitmap::rows; row += 2)
              corner[row * across * rowUnits + lane % rowUnits] =

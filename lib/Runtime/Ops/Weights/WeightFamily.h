@@ -12,6 +12,16 @@
 
 namespace sgpu::gpu {
 
+inline int64_t roundUp(int64_t size, int64_t unit) {
+  return (size + unit - 1) / unit * unit;
+}
+
+/// Tensor cores round towards zero as they add, so they take at most this depth
+/// at a time.
+inline int64_t getLongestSum(SgpuType output) {
+  return bytesOf(output) == 2 ? 40'960 : 12'288;
+}
+
 /// Whether a tile kernel copies a 16-bit operand by columns or by rows; nothing
 /// if it can do neither.
 inline std::optional<bool> isReadByColumns(const Dense &dense) {

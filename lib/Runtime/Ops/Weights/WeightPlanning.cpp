@@ -9,7 +9,8 @@ namespace sgpu::gpu {
 
 static ProductFamilies listFamilies(const ProductCall &call) {
   if (!call.blocks)
-    return {SGPU_LISTED(ProductFamily, bitmapTiles),
+    return {SGPU_LISTED(ProductFamily, bitmapMma),
+            SGPU_LISTED(ProductFamily, bitmapWgmma),
             SGPU_LISTED(ProductFamily, expandedBitmap)};
   return {SGPU_LISTED(ProductFamily, blockTiles),
           SGPU_LISTED(ProductFamily, blockSamples),

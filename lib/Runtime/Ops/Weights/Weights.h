@@ -23,26 +23,13 @@ void multiplyBlocks(CudaDevice &device, ProductCall call, SgpuSpMat &matrix,
 /// The call has its operands, and the largest piece's bytes as the longest row.
 void multiplyBitmap(CudaDevice &device, const ProductCall &call);
 
-/// An array of flags that an expansion fills in: none is set if, and only if,
-/// all of `dense` is finite. There may be none.
-struct Survey {
-  Dense dense;
-  int32_t *flags;
-  int32_t count;
-};
-
 /// Writes a call's matrix as it is stored, with +0 only where it has no entry.
 /// The rows are aligned, and have room for whole pieces of a Bitmap.
-using Expansion = std::function<void(CudaDevice &, const ProductCall &,
-                                     const Dense &to, const Survey &)>;
-void expandCsr(CudaDevice &, const ProductCall &, const Dense &,
-               const Survey &);
-void expandBlocks(CudaDevice &, const ProductCall &, const Dense &,
-                  const Survey &);
-void expandBitmap(CudaDevice &, const ProductCall &, const Dense &,
-                  const Survey &);
-/// For an expansion that fills in no flags itself.
-void takeSurvey(CudaDevice &device, const Survey &survey);
+using Expansion =
+    std::function<void(CudaDevice &, const ProductCall &, const Dense &to)>;
+void expandCsr(CudaDevice &, const ProductCall &, const Dense &);
+void expandBlocks(CudaDevice &, const ProductCall &, const Dense &);
+void expandBitmap(CudaDevice &, const ProductCall &, const Dense &);
 
 /// Expands the matrix into scratch memory, and multiplies with cuBLAS.
 void multiplyDensely(CudaDevice &device, const ProductCall &call,
