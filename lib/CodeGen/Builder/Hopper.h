@@ -36,6 +36,11 @@ public:
     k.create<NVVM::ClusterArriveRelaxedOp>(UnitAttr());
     k.create<NVVM::ClusterWaitOp>(UnitAttr());
   }
+  /// The same, but it orders them.
+  void orderCluster() {
+    k.create<NVVM::ClusterArriveOp>(UnitAttr());
+    k.create<NVVM::ClusterWaitOp>(UnitAttr());
+  }
   /// Of the four warps of one group, which is numbered below 15.
   void groupBarrier(Val group) {
     k.create<NVVM::BarrierOp>(Type(), group + 1, k.i32(groupThreads),
@@ -125,6 +130,12 @@ public:
         inCluster(to), map, llvm::to_vector_of<Value>(corner), barrier,
         ValueRange(), pairMask(toPair), Value(), NVVM::TMALoadMode::TILE,
         /*isCTAOnly=*/false, NVVM::CTAGroupKindAttr(), Value());
+  }
+  /// Four f32 of another block.
+  SmallVector<Val> loadFrom(Val rank, Pointer place) {
+    return Assembly(k, SmallVector<Type>(4, place.element))
+        .write("ld.shared::cluster.v4.f32 {0}, [{1}];", inBlock(rank, place))
+        .emit();
   }
   /// Copies four words to another block.
   void send(Val rank, Pointer to, ArrayRef<Val> words, Pointer barrier) {

@@ -170,16 +170,16 @@ Val BitmapKernel::addEntries(Val row, Val column) {
 }
 
 void BitmapKernel::storeSums(const Cut &cut, const weights::BitmapShape &tile,
-                             ArrayRef<Var> sums) {
+                             ArrayRef<Var> sums, Val peers) {
   recompute = [&](Val row, Val column) { return addEntries(row, column); };
   WorkItem item = {};
-  item.parts = cut.parts;
+  item.parts = cut.parts / peers;
   item.part = block % cut.parts;
   when(joinBlocks(cut.split, item, sums), [&] {
     Val height = cut.bands * square;
     Target target =
         getTarget(cut.result, block / cut.parts * height, blockColumn());
     target.size.row = minimum(target.size.row, height);
-    storeTile(target, tile, {weights::BitmapShape::bands, 1}, sums);
+    storeTile(target, tile, {weights::BitmapShape::bands, 1}, sums, peers);
   });
 }

@@ -48,9 +48,10 @@ protected:
     when(hasPairs, [&] { body(true); }, [&] { body(false); });
   }
 
-  /// Joins the sums of the blocks that share these rows, and stores them.
+  /// Joins the sums of the blocks that share these rows, and stores them. The
+  /// `peers` are as in `storeTile`.
   void storeSums(const Cut &cut, const weights::BitmapShape &tile,
-                 ArrayRef<Var> sums);
+                 ArrayRef<Var> sums, Val peers);
 
   Pointer memory = shared(builder.getI8Type(), SwizzledTile::alignment);
   Val own = thread % warpSize, warp = uniform(thread / warpSize);

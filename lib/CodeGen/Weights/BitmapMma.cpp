@@ -76,7 +76,7 @@ public:
       slot.set(select(equal(slot, ahead), 0, slot + 1));
     });
     awaitCopies(0);
-    storeSums(cut, shape, sums);
+    storeSums(cut, shape, sums, i32(1));
   }
 
 private:

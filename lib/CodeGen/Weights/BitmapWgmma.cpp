@@ -41,7 +41,7 @@ public:
     barrier();
     awaitOperands();
     // Together, these use up the multiprocessor's registers.
-    int copying = 32, multiplying = shape.sharers == 1 ? 232 : 112;
+    int copying = 32, multiplying = shape.isWidest() ? 232 : 112;
     int copier = shape.lanes / warpSize;
     when(
         warp >= copier,
@@ -55,7 +55,7 @@ public:
             hopper.raiseRegisters(multiplying);
           Sums sums = variables(shape.slice() / 2, zero());
           forStorage([&](bool inPairs) { multiplySteps(inPairs, sums); });
-          storeSums(cut, shape, sums);
+          storeSums(cut, shape, sums, in.peers);
         });
   }
 
@@ -104,10 +104,18 @@ private:
     Val first = block % cut.parts * cut.steps;
     Val end = minimum(first + cut.steps, ceilDivide(csr.cols, Bitmap::cols));
     Var begins = variable(i32(0)), ends = variable(i32(0));
+    // Short rows of the dense operand are many requests for few cache lines. So
+    // the blocks then start at different steps.
+    bool staggers = !dense.alongDepth && shape.slice() <= 32;
+    Val count = end - first, ahead = block / cut.parts % maximum(count, 1);
+    auto turn = [&](Val step) {
+      return staggers ? step + select(step + ahead < end, ahead, ahead - count)
+                      : step;
+    };
     auto fetch = [&](Val from) {
       Val step = from + own * at.stride;
-      begins.set(loadOffset(step < end, firstBand(), step));
-      ends.set(loadOffset(step < end, firstBand() + bands, step));
+      begins.set(loadOffset(step < end, firstBand(), turn(step)));
+      ends.set(loadOffset(step < end, firstBand() + bands, turn(step)));
     };
     int round = warpSize * at.stride;
     fetch(first + at.first);
@@ -117,7 +125,8 @@ private:
       loop(0, minimum(ceilDivide(end - from, at.stride), warpSize), 1,
            [&](Val i) {
              Val start = shuffle(starts, i, warpSize);
-             body(from + i * at.stride, start, shuffle(bytes, i, warpSize));
+             body(turn(from + i * at.stride), start,
+                  shuffle(bytes, i, warpSize));
            });
     });
   }
@@ -159,14 +168,19 @@ private:
     Var last = variable(i32(-1));
     auto release = [&](Val slot) { hopper.arrive(barriers.free.inSlot(slot)); };
     hopper.pin(sums);
-    forEachStep(at, select(hasPiece, band, 0), [&](Val, Val, Val before) {
+    forEachStep(at, select(hasPiece, band, 0), [&](Val step, Val, Val before) {
       Reader expand;
       forEachStage(at, barriers.full, [&](int stage) {
         if (stage == 0)
           expand = startReading(findPieces(at) + before, hasPiece, inPairs);
-        multiplyStage(findDense(at), expand, sums);
+        Vals words = multiplyStage(findDense(at), expand, sums);
+        if (shape.isWidest())
+          when(notEqual(in.expands, 0) & hasPiece, [&] {
+            writeOut(words, firstBand() + band,
+                     step * Bitmap::cols + stage * shape.depth);
+          });
         // With no other sharer, a stage is multiplied while the next expands.
-        bool lags = shape.sharers == 1;
+        bool lags = shape.isWidest();
         hopper.awaitGroups(lags);
         if (!lags)
           return release(at.slot);
@@ -178,18 +192,20 @@ private:
     hopper.pin(sums);
   }
 
-  /// The tensor cores take some fragments while the lanes expand the next.
-  void multiplyStage(Pointer from, const Reader &expand, ArrayRef<Var> sums) {
-    int together = shape.sharers == 1 ? 4 : shape.borrowsRegisters() ? 1 : 2;
+  /// The tensor cores take some fragments while the lanes expand the next. It
+  /// gives the last ones.
+  Vals multiplyStage(Pointer from, const Reader &expand, ArrayRef<Var> sums) {
+    int together = shape.isWidest() ? 4 : shape.borrowsRegisters() ? 1 : 2;
     SwizzledTile tile = dense.tile();
     Val first = hopper.describe(from, tile.describe(dense.alongDepth));
+    Vals words;
     for (int deep = 0; deep < shape.depth; deep += together * square) {
       // There are registers for only two rounds of fragments.
       if (deep > 0 && shape.borrowsRegisters()) {
         hopper.commitGroup();
         hopper.awaitGroups(1);
       }
-      Vals words = expand(together);
+      words = expand(together);
       hopper.fence();
       for (int i = 0; i < together; ++i) {
         int at = deep + i * square;
@@ -202,6 +218,25 @@ private:
       }
     }
     hopper.commitGroup();
+    return words;
+  }
+
+  /// Neighbouring lanes trade registers, so that four write a whole sector.
+  void writeOut(ArrayRef<Val> words, Val band, Val deep) {
+    Val isOdd = notEqual(own % 2, 0);
+    Val pitch =
+        (ceilDivide(csr.cols, Bitmap::cols) * (Bitmap::cols / 2)).widen();
+    Pointer corner =
+        in.expanded.as(i32Type()) + ((band * square + own / 4).widen() * pitch +
+                                     (deep / 2 + own % 2 * 4 + (own & 2)));
+    for (size_t first = 0; first < words.size(); first += 4)
+      for (size_t lower : {0, 1}) {
+        Val left = words[first + lower], right = words[first + lower + 2];
+        Val other = shuffleXor(select(isOdd, left, right), 1);
+        storeIf(always(), corner + pitch * (8 * lower) + 2 * first,
+                {select(isOdd, other, left), select(isOdd, right, other)},
+                Access::Plain);
+      }
   }
 
   Hopper hopper{*this};

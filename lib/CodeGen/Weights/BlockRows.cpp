@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "CodeGen/Builder/Assembly.h"
 #include "WeightKernel.h"
 
 namespace mlir::sparse_gpu {
@@ -23,9 +24,9 @@ public:
       return shapes;
     auto add = [&, rows = rows, cols = cols](int lanes, int across, int width) {
       bool isVector = across * width == 1;
-      int loads = cols * (isVector ? 1 : rows);
-      Shape it = {{lanes, 1, width, std::clamp(16 / loads, 1, isVector ? 2 : 4),
-                   threads, 1, across},
+      int inFlight = isVector ? 1 + (cols * getByteSize(spec.input) < 24)
+                              : std::clamp(16 / (rows * cols), 1, 4);
+      Shape it = {{lanes, 1, width, inFlight, threads, 1, across},
                   isVector ? rows : 1,
                   rows,
                   cols};
@@ -59,22 +60,24 @@ public:
     Sums sums = variables(shape.held() * shape.width, zero());
     auto columns = variables(shape.inFlight, i32(0)),
          positions = variables(shape.inFlight, i32(0));
+    Val isNarrow =
+        shape.slice() == 1 ? notEqual(in.isNarrow, 0) : negate(always());
+    Val least = loadWord(isNarrow & (block < in.balance.itemBlocks), in.least,
+                         itemIndex());
     auto fetch = [&](Val first) {
       for (int u = 0; u < shape.inFlight; ++u) {
         Val at = first + u * together;
-        columns[u].set(loadIndex(at < length, csr.columns, item.begin + at));
+        columns[u].set(loadColumn(at < length, isNarrow, item.begin + at));
         positions[u].set(loadPosition(in.blocks, at < length, item.begin + at));
       }
     };
     fetch(own);
-    if (shape.slice() == 1 && !spec.isEll && !spec.transposed)
-      prefetchValues(item);
     awaitOperands();
     loop(own, length, shape.inFlight * together, [&](Val first) {
       SmallVector<Operands> all;
       for (int u = 0; u < shape.inFlight; ++u)
         all.push_back(loadOperands(first + u * together < length, positions[u],
-                                   columns[u]));
+                                   least + columns[u]));
       fetch(first + shape.inFlight * together);
       for (const Operands &it : all)
         for (int c = 0; c < shape.blockCols; ++c)
@@ -97,14 +100,18 @@ public:
   }
 
 private:
-  /// Asks for all of an item's values at once, and not a step at a time.
-  void prefetchValues(const WorkItem &item) {
-    constexpr int line = 128;
-    int bytes = shape.blockRows * shape.blockCols *
-                static_cast<int>(getByteSize(spec.input));
-    Pointer first = csr.values + item.begin.widen() * bytes;
-    loop(lane * line, item.length * bytes, shape.lanes * line,
-         [&](Val at) { prefetch(first + at, /*level=*/2); });
+  Val loadColumn(Val exists, Val isNarrow, Val entry) {
+    if (shape.slice() > 1)
+      return loadIndex(exists, csr.columns, entry);
+    // Both loads write one register, so that nothing waits for them yet.
+    Pointer wide = csr.columns + entry.widen() * spec.indexBytes;
+    return Assembly(*this, i32Type())
+        .write(
+            "{1}ld.global.nc.u16 {0}, [{2}]; {3}ld.global.nc.u32 {0}, [{4}];",
+            Guard{exists & isNarrow}, in.narrow + entry.widen() * 2,
+            Guard{exists & negate(isNarrow)}, wide)
+        .tie(0, i32(0))
+        .emit()[0];
   }
 
   /// The lane's rows of a block, and its pieces of their rows of B.
@@ -129,8 +136,9 @@ private:
     auto piece = static_cast<int>(getPieceSize(spec.input, length));
     for (int line = 0; line < lines; ++line)
       for (int first = 0; first < length; first += piece)
-        for (auto [i, value] : llvm::enumerate(
-                 loadIf(exists, start + pitch * line + first, piece)))
+        for (auto [i, value] : llvm::enumerate(loadIf(
+                 exists, start + pitch * line + first, piece,
+                 shape.slice() == 1 ? Access::Streaming : Access::ReadOnly)))
           it.block[spec.transposed ? (first + i) * cols + line
                                    : line * cols + first + i] = value;
     return it;

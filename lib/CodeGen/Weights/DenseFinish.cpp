@@ -40,9 +40,14 @@ private:
     loop(block, lines, numBlocks(), [&](Val line) {
       Pointer sums = in.sums.as(number) + line.widen() * in.sumPitch;
       loop(thread * 4, length, shape.threads * 4, [&](Val within) {
-        storePiece(target,
-                   {select(isDown, within, line), select(isDown, line, within)},
-                   loadIf(always(), sums + within, 4, Access::Streaming));
+        auto locate = [&](Val) {
+          return Place<Val>{select(isDown, within, line),
+                            select(isDown, line, within)};
+        };
+        auto load = [&](Val, int) {
+          return loadIf(always(), sums + within, 4, Access::Streaming);
+        };
+        storePieces(target, {locate, load}, 1);
       });
     });
   }

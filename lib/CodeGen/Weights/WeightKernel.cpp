@@ -2,6 +2,8 @@
 
 #include "WeightKernel.h"
 
+#include "CodeGen/Builder/Hopper.h"
+
 using namespace mlir;
 using namespace mlir::sparse_gpu;
 
@@ -69,11 +71,12 @@ WeightKernel::Target WeightKernel::getTarget(const Result &result, Val row,
           }};
 }
 
-void WeightKernel::storePiece(const Target &target, Place<Val> place,
-                              ArrayRef<Val> sums) {
-  auto move = [&](Val by) {
-    return Place<Val>{place.row + by * target.downwards,
-                      place.col + by - by * target.downwards};
+void WeightKernel::storePieces(const Target &target, const Pieces &pieces,
+                               int count) {
+  auto locate = [&](Val piece, Val within) {
+    Place<Val> place = pieces.locate(piece);
+    return Place<Val>{place.row + within * target.downwards,
+                      place.col + within - within * target.downwards};
   };
   auto isInside = [&](Place<Val> it) {
     return (it.row < target.size.row) & (it.col < target.size.col);
@@ -83,14 +86,29 @@ void WeightKernel::storePiece(const Target &target, Place<Val> place,
     storeResults(always(), target.find(row, column), row, column, values,
                  target.downwards);
   };
-  Val isUsual = target.isAligned & isInside(move(i32(3)));
-  if (recompute)
-    isUsual = isUsual & isFinite(sums[0] + sums[1] + sums[2] + sums[3]);
-  auto storeOne = [&](Val i) {
-    Val sum = select(i < 2, select(i < 1, sums[0], sums[1]),
-                     select(i < 3, sums[2], sums[3]));
-    Place<Val> own = move(i);
+  Vals sums = pieces.load(i32(0), count);
+  Val isUsual = target.isAligned;
+  for (int i = 0; i < count; ++i) {
+    ArrayRef<Val> own = ArrayRef(sums).drop_front(size_t(4) * i);
+    isUsual = isUsual & (isInside(locate(i32(i), i32(3))) |
+                         negate(isInside(locate(i32(i), i32(0)))));
+    if (recompute)
+      isUsual = isUsual & isFinite(own[0] + own[1] + own[2] + own[3]);
+  }
+  auto storeAll = [&] {
+    for (int i = 0; i < count; ++i) {
+      Place<Val> place = locate(i32(i), i32(0));
+      when(isInside(place),
+           [&] { store(place, ArrayRef(sums).slice(size_t(4) * i, 4)); });
+    }
+  };
+  auto storeOne = [&](Val at) {
+    Val i = at % 4;
+    Place<Val> own = locate(at / 4, i);
     when(isInside(own), [&] {
+      Vals piece = count == 1 ? sums : pieces.load(at / 4, 1);
+      Val sum = select(i < 2, select(i < 1, piece[0], piece[1]),
+                       select(i < 3, piece[2], piece[3]));
       auto again = [&] {
         return recompute(target.first.row + own.row,
                          target.first.col + own.col);
@@ -98,9 +116,8 @@ void WeightKernel::storePiece(const Target &target, Place<Val> place,
       store(own, recompute ? valueIf(negate(isFinite(sum)), again, sum) : sum);
     });
   };
-  when(
-      isUsual, [&] { store(place, sums); },
-      [&] { loop(i32(0), select(isInside(place), i32(4), 0), 1, storeOne); });
+  when(isUsual, storeAll,
+       [&] { loop(0, i32(int64_t(4) * count), 1, storeOne); });
 }
 
 /// The tile's sums by rows or by columns, with pitches that spread the lanes of
@@ -116,9 +133,37 @@ int WeightKernel::countResultBytes(const weights::TileShape &tile) {
                   layOutSums(tile, true).size());
 }
 
+SmallVector<Val> WeightKernel::addLayers(ArrayRef<Pointer> places,
+                                         const weights::TileShape &tile,
+                                         Val peers) {
+  int layer = countResultBytes(tile) / 4 / tile.sharers;
+  Sums sums =
+      variables(4 * static_cast<int>(places.size()), real(number, -0.0));
+  auto addFrom = [&](function_ref<Vals(Pointer)> load) {
+    for (int sharer = 0; sharer < tile.sharers; ++sharer) {
+      Vals more;
+      for (Pointer place : places)
+        more.append(load(place + sharer * layer));
+      merge(sums, more);
+    }
+  };
+  when(
+      peers > 1,
+      [&] {
+        loop(0, peers, 1, [&](Val rank) {
+          addFrom([&](Pointer it) { return Hopper(*this).loadFrom(rank, it); });
+        });
+      },
+      [&] {
+        addFrom(
+            [&](Pointer it) { return loadIf(always(), it, 4, Access::Plain); });
+      });
+  return read(sums);
+}
+
 void WeightKernel::storeTile(const Target &target,
                              const weights::TileShape &tile, WarpGrid grid,
-                             ArrayRef<Var> sums) {
+                             ArrayRef<Var> sums, Val peers) {
   Fragment fragment = {tile.height / grid.down, tile.slice() / grid.across};
   int layer = countResultBytes(tile) / 4 / tile.sharers;
   Val warp = thread / warpSize, isDown = notEqual(target.downwards, 0);
@@ -146,22 +191,38 @@ void WeightKernel::storeTile(const Target &target,
                   byRows.at(fragment.offsetOf(i).row, fragment.offsetOf(i).col),
               read(sums.slice(i, 2)), Access::Plain);
       });
-  barrier();
+  Hopper hopper(*this);
+  peers = peers ? peers : i32(1);
+  when(peers > 1, [&] { hopper.orderCluster(); }, [&] { barrier(); });
 
   Val shift = select(isDown, i32(llvm::Log2_32(tile.height)),
                      llvm::Log2_32(tile.slice()));
   Val pitch = select(isDown, i32(byColumns.pitch), byRows.pitch);
-  loop(thread * 4, tile.height * tile.slice(), 4 * shape.lanes, [&](Val first) {
-    Val line = first >> shift, within = first - (line << shift);
-    Pointer place = shared(number) + (line * pitch + within);
-    Vals piece = loadIf(always(), place, 4, Access::Plain);
-    for (int other = 1; other < tile.sharers; ++other)
-      for (auto [sum, more] :
-           llvm::zip_equal(piece, loadIf(always(), place + other * layer, 4,
-                                         Access::Plain)))
-        sum = sum + more;
-    storePiece(target,
-               {select(isDown, within, line), select(isDown, line, within)},
-               piece);
-  });
+  // With few warps, only several pieces at a time hide the latency.
+  int cells = tile.height * tile.slice(), apart = 4 * shape.lanes;
+  int together = std::clamp(cells / apart / 2, 1, 4);
+  auto storeSome = [&](Val first) {
+    auto findLine = [&](Val number) {
+      Val cell = first + number * apart, line = cell >> shift;
+      return Place<Val>{line, cell - (line << shift)};
+    };
+    auto locate = [&](Val number) {
+      auto [line, within] = findLine(number);
+      return Place<Val>{select(isDown, within, line),
+                        select(isDown, line, within)};
+    };
+    auto load = [&](Val number, int count) {
+      SmallVector<Pointer> places;
+      for (int i = 0; i < count; ++i) {
+        auto [line, within] = findLine(number + i);
+        places.push_back(shared(this->number) + (line * pitch + within));
+      }
+      return addLayers(places, tile, peers);
+    };
+    storePieces(target, {locate, load}, together);
+  };
+  loop(block % peers * (together * apart) + thread * 4, cells,
+       peers * (together * apart), storeSome);
+  // No block may end while another reads its memory.
+  when(peers > 1, [&] { hopper.clusterBarrier(); });
 }

@@ -68,16 +68,31 @@ protected:
   };
   /// The second operand, from that place on.
   Target getTarget(const Result &result, Val row, Val column);
-  /// Stores four sums that are neighbours in memory, at a place in the target.
-  void storePiece(const Target &target, Place<Val> place, ArrayRef<Val> sums);
+  /// A *piece* of the result is four sums that are neighbours in memory.
+  struct Pieces {
+    /// A piece's place in the target.
+    function_ref<Place<Val>(Val number)> locate;
+    /// The sums of so many pieces, from that number on.
+    function_ref<Vals(Val number, int count)> load;
+  };
+  /// Stores those whose numbers are below `count`.
+  void storePieces(const Target &target, const Pieces &pieces, int count);
   /// Stores the fragments of the group's warps, by way of the shared memory.
+  /// The `peers`, if any, are the blocks of a cluster: each adds up and stores
+  /// a share of all their sums.
   void storeTile(const Target &target, const weights::TileShape &tile,
-                 WarpGrid grid, ArrayRef<Var> sums);
+                 WarpGrid grid, ArrayRef<Var> sums, Val peers = {});
   static int countResultBytes(const weights::TileShape &tile);
 
   /// If it is set, this gives each sum that is not finite again.
   std::function<Val(Val row, Val column)> recompute;
   Val isFinite(Val number) { return equal(number * 0, 0); }
+
+private:
+  /// The pieces at these places in shared memory, added up over all peers and
+  /// sharers.
+  Vals addLayers(ArrayRef<Pointer> places, const weights::TileShape &tile,
+                 Val peers);
 };
 
 } // namespace mlir::sparse_gpu

@@ -38,6 +38,11 @@ inline WorkList balanceRows(CudaDevice &device, const Pattern &pattern,
   return balance(device, pattern.offsets, pattern.rows, groups, cutting);
 }
 
+/// Stores the columns of the list's `count` items in its `entries`, as 16-bit
+/// offsets from each item's least in its `starts`; or nothing, unless all fit.
+bool narrowColumns(CudaDevice &device, Pattern pattern, int32_t count,
+                   WorkList &list);
+
 /// Independent segments of rows, which stay within panels of so many columns
 /// unless `panel` is 0.
 WorkList cutSegments(CudaDevice &device, const Pattern &pattern,

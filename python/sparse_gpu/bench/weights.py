@@ -1,6 +1,7 @@
 """The cases of `weights` and `blocks`: pruned matrices beside dense cuBLAS and PyTorch's BSR."""
 
 import math
+import time
 import zlib
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -34,6 +35,9 @@ def time_us(calls: Sequence[Call]) -> tuple[float, Tensor]:
         for call in list(calls) * rounds:
             result = call()
     result.fill_(torch.nan)
+    # The GPU lowers its clock under a long load, which would slow whichever side comes later.
+    torch.cuda.synchronize()
+    time.sleep(0.1)
     events = [torch.cuda.Event(enable_timing=True) for _ in range(8)]
     for event in events:
         graph.replay()

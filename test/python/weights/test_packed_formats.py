@@ -139,8 +139,8 @@ def test_every_bitmap_kernel(gpu, instruction, order, zeros):
     for width, end in names:
         b = draw(RNG, (2200, int(width) + 8), "bf16")
         b[3, 2], b[2100, -2] = np.inf, np.nan
-        for parts in (1, 3):
-            kernel = f"bitmap_{instruction}_128x{width}{end}/split{parts}"
+        for plan in ["split1", "split3"] + ["cluster2", "cluster3"] * (instruction == "wgmma"):
+            kernel = f"bitmap_{instruction}_128x{width}{end}/{plan}"
             assert kernel in check_dot(
                 gpu, w, b, "unstructured", layouts=[order] * 2, kernel=kernel
             )
@@ -148,7 +148,7 @@ def test_every_bitmap_kernel(gpu, instruction, order, zeros):
 
 @pytest.mark.parametrize(
     ("shape", "zeros"),
-    [((14_200, 300), 0.7), ((20_000, 130), 0), ((40, 9000), 0.9), ((40, 9000), 0)],
+    [((14_200, 296), 0.7), ((20_000, 136), 0), ((40, 9000), 0.9), ((40, 9000), 0)],
     ids=["seven bands", "two waves", "many steps", "full pieces"],
 )
 def test_bitmaps_of_any_shape(gpu, instruction, shape, zeros):
@@ -190,10 +190,15 @@ def test_long_sums_of_one_sign(device, kernel):
     check_dot(device, w, b, "unstructured", result="f32", kernel=kernel)
 
 
-def test_many_columns_are_multiplied_densely(gpu):
-    w = draw_weights((2048, 2048), 0.5)
-    for n, kernel in (16, "bitmap"), (4096, "dense"):
-        assert f": {kernel}" in check_dot(gpu, w, draw(RNG, (2048, n), "bf16"), "unstructured")
+@pytest.mark.parametrize("zeros", [0.5, 0.92], ids=["singles", "pairs"])
+@pytest.mark.parametrize("flags", [{}, {"accumulate": True}], ids=str)
+def test_many_columns_are_multiplied_densely(gpu, zeros, flags):
+    w = draw_weights((4090, 1000), zeros)
+    for order in "row", "column":
+        b = draw(RNG, (1000, 4104), "bf16")
+        b[3, 2] = b[999, 256] = np.inf
+        assert "dense" in check_dot(gpu, w, b, "unstructured", layouts=[order] * 2, **flags)
+    assert "dense" not in check_dot(gpu, w, b[:, :16], "unstructured", **flags)
 
 
 ROUND = """epilogue ins(%add : memref<?x?xf32>) maps [affine_map<(i, j) -> (i, j)>] {

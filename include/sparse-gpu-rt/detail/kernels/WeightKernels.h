@@ -115,8 +115,14 @@ struct BlockRows {
     CsrArguments<T> csr;
     BalancedArguments<T> balance;
     BlockArguments<T> blocks;
+    /// If it `isNarrow`, a kernel for one column reads 16-bit offsets from each
+    /// item's least column.
+    typename T::Address narrow, least;
+    typename T::Int isNarrow;
 
-    auto members() { return std::tie(csr, balance, blocks); }
+    auto members() {
+      return std::tie(csr, balance, blocks, narrow, least, isNarrow);
+    }
   };
 };
 
@@ -204,6 +210,7 @@ struct BitmapWgmma {
     /// Whether the sums need the registers of the warp that copies, which must
     /// then have a whole group.
     bool borrowsRegisters() const { return slice() >= 128; }
+    bool isWidest() const { return sharers == 1; }
     std::string name() const { return "bitmap_wgmma" + label(); }
   };
   template <typename T>
@@ -212,10 +219,18 @@ struct BitmapWgmma {
     BitmapArguments<T> cut;
     /// Where the barriers start in shared memory.
     typename T::Int barriers;
+    /// The blocks of a cluster: all parts, or 1 if they meet in global memory.
+    typename T::Int peers;
+    /// If it `expands`, the widest kernel also writes the weights out densely,
+    /// in rows of whole pieces.
+    typename T::Address expanded;
+    typename T::Int expands;
     /// Of the dense operand.
     typename T::Map map;
 
-    auto members() { return std::tie(csr, cut, barriers, map); }
+    auto members() {
+      return std::tie(csr, cut, barriers, peers, expanded, expands, map);
+    }
   };
 };
 

@@ -58,6 +58,14 @@ struct ProductCall {
                           true,          1}
                   : valuesOf(csr);
   }
+  /// Of a product with the matrix: so many columns of the dense operands.
+  ProductCall sliceColumns(int64_t from, int64_t count) const {
+    ProductCall slice = *this;
+    slice.firstColumn += from;
+    slice.first = first.sliceColumns(from, count);
+    slice.second = second.sliceColumns(from, count);
+    return slice;
+  }
   bool readsOutput() const { return beta.bytes != Scalar().bytes; }
   bool asksForLibrary() const {
     return strategy.backend == SGPU_BACKEND_LIBRARY ||

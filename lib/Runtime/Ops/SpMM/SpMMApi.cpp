@@ -16,11 +16,8 @@ static int64_t multiply(Device &device, const ProductCall &call) {
       constexpr int64_t widest = 1 << 17;
       int64_t needed = 0;
       for (int64_t first = 0; first < call.second.cols; first += widest) {
-        int64_t count = std::min(widest, call.second.cols - first);
-        ProductCall slice = call;
-        slice.firstColumn = first;
-        slice.first = call.first.sliceColumns(first, count);
-        slice.second = call.second.sliceColumns(first, count);
+        ProductCall slice = call.sliceColumns(
+            first, std::min(widest, call.second.cols - first));
         needed =
             std::max(needed, gpu::multiply(*cuda, slice, gpu::listSpMMFamilies,
                                            gpu::generalSpMM));

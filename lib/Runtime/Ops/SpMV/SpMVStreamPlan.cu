@@ -7,35 +7,6 @@
 
 namespace sgpu::gpu {
 
-/// Stores each run's columns as 16-bit offsets from its least, if all fit.
-static bool narrowColumns(CudaDevice &device, const Pattern pattern,
-                          WorkList &list) {
-  const Item *items = list.items.get<Item>();
-  auto *narrow = allocateInto<uint16_t>(device, list.entries, pattern.nnz);
-  auto *bases = allocateInto<int32_t>(device, list.starts, list.blocks + 1);
-  int32_t *tooWide = bases + list.blocks;
-  device.clear(tooWide, sizeof *tooWide);
-  forEach(device, int64_t(list.blocks) * 32, [=] __device__(int64_t thread) {
-    Item item = items[thread / 32];
-    int32_t first = item.begin + static_cast<int32_t>(thread % 32);
-    int32_t end = item.begin + lengthOf(item), low = pattern.cols, high = 0;
-    for (int32_t at = first; at < end; at += 32) {
-      low = min(low, pattern.columns[at]);
-      high = max(high, pattern.columns[at]);
-    }
-    low = __reduce_min_sync(~0U, low);
-    if (__reduce_max_sync(~0U, high) - low > UINT16_MAX) {
-      atomicOr(tooWide, 1);
-      return;
-    }
-    if (thread % 32 == 0)
-      bases[thread / 32] = low;
-    for (int32_t at = first; at < end; at += 32)
-      narrow[at] = static_cast<uint16_t>(pattern.columns[at] - low);
-  });
-  return device.download(tooWide) == 0;
-}
-
 /// Runs of up to `capacity` entries; nothing, if `narrow` columns do not fit.
 static std::optional<WorkList> planStream(CudaDevice &device,
                                           const Pattern &pattern,
@@ -79,7 +50,7 @@ static std::optional<WorkList> planStream(CudaDevice &device,
       ++laneBits;
     items[i] = makeItem(row, begin, offsets[end] - begin, end - row, laneBits);
   });
-  if (narrow && !narrowColumns(device, pattern, list))
+  if (narrow && !narrowColumns(device, pattern, list.blocks, list))
     return std::nullopt;
   return list;
 }

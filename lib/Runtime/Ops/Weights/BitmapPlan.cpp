@@ -1,5 +1,6 @@
 //===- BitmapPlan.cpp - Planning the kernels for unstructured weights -----===//
 
+#include "Runtime/Ops/Gemm/GemmCall.h"
 #include "WeightFamily.h"
 
 namespace sgpu::gpu {
@@ -7,17 +8,27 @@ namespace {
 using weights::Bitmap;
 using weights::BitmapShape;
 
-/// One way to launch a variant.
-struct Grid {
-  Grid(const BitmapShape &shape, const ProductProblem &problem,
-       int64_t allSteps, int64_t wanted)
-      : slices(countSlices(shape, problem.n())),
+/// How many blocks share a tile's steps, and whether they form a cluster.
+struct Split {
+  int64_t parts;
+  bool inCluster;
+
+  std::string name() const {
+    return concat(inCluster ? "/cluster" : "/split", parts);
+  }
+};
+
+/// One way to launch a variant on so many columns.
+struct Grid : Split {
+  Grid(const BitmapShape &shape, const ProductProblem &problem, int64_t n,
+       int64_t allSteps, Split split)
+      : Split(split), slices(countSlices(shape, n)),
         pieceBytes(std::max<int64_t>(problem.longestRow(), Bitmap::headBytes)),
-        steps((allSteps + wanted - 1) / wanted),
-        parts((allSteps + steps - 1) / steps) {
+        steps((allSteps + parts - 1) / parts) {
     int64_t allBands =
-                roundUp(problem.matrix.rows, Bitmap::rows) / Bitmap::rows,
-            all = problem.gpu.multiprocessors;
+        roundUp(problem.matrix.rows, Bitmap::rows) / Bitmap::rows;
+    // Large clusters leave some multiprocessors out.
+    int64_t all = problem.gpu.multiprocessors * (peers() > 2 ? 10 : 11) / 11;
     tiles = std::max<int64_t>((allBands - 1) / BitmapShape::bands + 1, 1);
     waves = (blocks() - 1) / all + 1;
     // Fewer bands in each block fill the last wave.
@@ -27,12 +38,13 @@ struct Grid {
     tiles = (allBands + bands - 1) / bands;
   }
 
+  int64_t peers() const { return inCluster ? parts : 1; }
   int64_t blocks() const { return tiles * slices * parts; }
   double density() const {
     return static_cast<double>(pieceBytes) / Bitmap::mostBytes;
   }
 
-  int64_t slices, pieceBytes, steps, parts, tiles, waves, bands;
+  int64_t slices, pieceBytes, steps, tiles, waves, bands;
   /// A family sets these. With no stages, the ring does not fit.
   int64_t stages = 0, sharedBytes = 0;
 };
@@ -102,7 +114,7 @@ struct OnWgmma : weights::BitmapWgmma {
 
   static double estimateStep(const Grid &grid, const Shape &shape) {
     // Warps that have no band take time too, but no bytes.
-    constexpr double base = 0.02, perDensity = 1.1, perColumn = 0.0033,
+    constexpr double base = 0.02, perDensity = 1.1, perColumn = 0.0037,
                      starved = 1.3;
     double share = (static_cast<double>(grid.bands) / Shape::bands + 1) / 2;
     return (base + perDensity * grid.density() * share +
@@ -113,6 +125,7 @@ struct OnWgmma : weights::BitmapWgmma {
   static void complete(Arguments<Numbers> &arguments, const Grid &grid,
                        const Shape &shape, const Dense &dense) {
     arguments.barriers = static_cast<uint32_t>(grid.sharedBytes - barrierBytes);
+    arguments.peers = static_cast<uint32_t>(grid.peers());
     if (dense.rows == 0)
       return;
     Dense byRows = shape.firstByColumns ? dense.transposed() : dense;
@@ -128,7 +141,7 @@ struct OnWgmma : weights::BitmapWgmma {
 };
 
 template <typename Kernel>
-class BitmapPlan final : public ProductPlan {
+class BitmapPlan : public ProductPlan {
 public:
   BitmapPlan(CudaDevice &device, const Variant<typename Kernel::Shape> &variant,
              Grid grid)
@@ -152,6 +165,7 @@ public:
         .add(call.strategy.words, call.strategy.numWords);
     // An epilogue's loads may move above the kernel's wait.
     LaunchOptions options;
+    options.cluster[0] = grid.peers();
     options.startsEarly = variant.shape.waits && call.strategy.numWords == 0;
     launchKernel(device.stream, call.strategy.variants[variant.index].kernel,
                  {{grid.tiles * grid.parts, grid.slices, 1},
@@ -161,63 +175,121 @@ public:
   }
   int64_t bytes() const override { return work.bytes(); }
 
+protected:
+  typename Kernel::template Arguments<Numbers> arguments{};
+  Variant<typename Kernel::Shape> variant;
+
 private:
   static SharedList listBlocks(const Grid &grid) {
     WorkList list;
-    if (grid.parts > 1)
+    if (grid.parts > grid.peers())
       list.splitBlocks = static_cast<int32_t>(grid.tiles * grid.parts);
     return std::make_shared<const WorkList>(std::move(list));
   }
 
-  typename Kernel::template Arguments<Numbers> arguments{};
-  Variant<typename Kernel::Shape> variant;
   Grid grid;
   Work work;
   Parameters parameters;
 };
 
+/// An expansion alone leaves the tensor cores idle. So the kernel writes the
+/// weights out while it multiplies one slice, and cuBLAS takes the others.
+struct ThenDensePlan final : BitmapPlan<OnWgmma> {
+  using BitmapPlan::BitmapPlan;
+
+  void run(CudaDevice &device, const ProductCall &call) override {
+    int64_t width = variant.shape.slice();
+    multiplyDensely(device, call.sliceColumns(width, call.first.cols - width),
+                    [&](CudaDevice &, const ProductCall &, const Dense &to) {
+                      arguments.expanded = to.values;
+                      arguments.expands = true;
+                      BitmapPlan::run(device, call.sliceColumns(0, width));
+                    });
+  }
+};
+
 template <typename Kernel>
 struct BitmapFamily final : ProductFamily {
+  using Shape = typename Kernel::Shape;
+  static constexpr bool isWgmma = std::is_same_v<Kernel, OnWgmma>;
+
   constexpr BitmapFamily() noexcept : ProductFamily(SGPU_BACKEND_GENERATED) {}
 
-  static double estimate(const typename Kernel::Shape &shape,
-                         const Grid &grid) {
-    constexpr double start = 2, perWave = 3, joining = 1, perPart = 0.4,
-                     perPartColumn = 0.006;
-    double wave = perWave + static_cast<double>(grid.steps) *
-                                Kernel::estimateStep(grid, shape);
-    if (grid.parts > 1)
-      wave += joining + static_cast<double>(grid.parts) *
-                            (perPart + perPartColumn * shape.slice());
-    return start + static_cast<double>(grid.waves) * wave;
+  static std::vector<Grid> listGrids(const Shape &shape,
+                                     const ProductProblem &problem, int64_t n) {
+    constexpr int64_t moreParts = 8, mostPeers = 4;
+    int64_t steps = std::max<int64_t>(problem.matrix.cols - 1, 0) /
+                        Kernel::getStepDepth(shape) +
+                    1;
+    int64_t fewest = (steps - 1) / Kernel::getMostSteps(shape, problem) + 1;
+    std::vector<Grid> grids;
+    for (int64_t parts = fewest; parts < fewest + moreParts; ++parts)
+      for (bool inCluster : {false, true}) {
+        if (inCluster && !(isWgmma && parts > 1 && parts <= mostPeers))
+          continue;
+        Grid grid(shape, problem, n, steps, {parts, inCluster});
+        Kernel::layOutRing(grid, shape, problem);
+        if ((parts - 1) * grid.steps < steps && grid.stages > 0 &&
+            grid.sharedBytes <= problem.gpu.sharedBytesPerBlock)
+          grids.push_back(grid);
+      }
+    return grids;
+  }
+
+  static double estimate(const Shape &shape, const Grid &grid) {
+    constexpr double start = 2, perWave = 3;
+    auto parts = static_cast<double>(grid.parts);
+    double columns = shape.slice() * shape.sharers;
+    double joining = grid.parts == 1  ? 0
+                     : grid.inCluster ? 1 + 0.005 * columns
+                                      : 1.2 + (0.02 + 0.004 * parts) * columns;
+    return start + static_cast<double>(grid.waves) *
+                       (perWave + joining +
+                        static_cast<double>(grid.steps) *
+                            Kernel::estimateStep(grid, shape));
   }
 
   void offer(const ProductProblem &problem,
              Candidates<ProductCall> &all) const override {
-    constexpr int64_t moreParts = 8;
+    constexpr int64_t fewWaves = 8;
     for (const auto &variant : variantsOf<Kernel>(problem.strategy)) {
-      const auto &shape = variant.shape;
+      const Shape &shape = variant.shape;
       if (isReadByColumns(problem.first) != (shape.firstByColumns != 0))
         continue;
-      int64_t steps = std::max<int64_t>(problem.matrix.cols - 1, 0) /
-                          Kernel::getStepDepth(shape) +
-                      1;
-      int64_t fewest = (steps - 1) / Kernel::getMostSteps(shape, problem) + 1;
-      for (int64_t parts = fewest; parts < fewest + moreParts; ++parts) {
-        Grid grid(shape, problem, steps, parts);
-        Kernel::layOutRing(grid, shape, problem);
-        if (grid.parts != parts || grid.stages == 0 ||
-            grid.sharedBytes > problem.gpu.sharedBytesPerBlock)
-          continue;
+      std::vector<Grid> grids = listGrids(shape, problem, problem.n());
+      for (const Grid &grid : grids)
         all.push_back(
-            {concat(shape.name(), "/split", parts), shape.name(), Kernel::id,
-             estimate(shape, grid), parts == fewest || grid.waves <= 8,
+            {shape.name() + grid.name(), shape.name(), Kernel::id,
+             estimate(shape, grid),
+             &grid == grids.data() || grid.waves <= fewWaves,
              [variant, grid](CudaDevice &device, const ProductCall &) {
                return std::make_unique<BitmapPlan<Kernel>>(device, variant,
                                                            grid);
              }});
-      }
+      if constexpr (isWgmma)
+        if (shape.isWidest() && problem.n() > shape.slice() &&
+            mayExpand(problem))
+          offerThenDense(problem, variant, all);
     }
+  }
+
+  static void offerThenDense(const ProductProblem &problem,
+                             const Variant<Shape> &variant,
+                             Candidates<ProductCall> &all) {
+    constexpr double writing = 1.15;
+    const Shape &shape = variant.shape;
+    double least =
+        estimateExpansion(problem, 2 * static_cast<double>(problem.matrix.nnz));
+    for (const Grid &grid : listGrids(shape, problem, shape.slice()))
+      all.push_back(
+          {shape.name() + grid.name() + "+dense", shape.name() + "+dense",
+           Kernel::id,
+           std::max(least, writing * estimate(shape, grid)) +
+               estimateGemm(problem, problem.n() - shape.slice()),
+           true, [variant, grid](CudaDevice &device, const ProductCall &) {
+             startCublas(device);
+             return std::make_unique<ThenDensePlan>(device, variant, grid);
+           }});
   }
 };
 } // namespace

@@ -124,9 +124,16 @@ struct SamplesFamily final : BlockFamily<weights::BlockSamples> {
   Arguments arguments(const Work &) const override { return {}; }
 };
 
+WorkList balanceNarrowly(CudaDevice &device, const Pattern &pattern,
+                         int32_t groups, Cutting cutting) {
+  WorkList list = balanceRows(device, pattern, groups, cutting);
+  narrowColumns(device, pattern, list.itemBlocks * groups, list);
+  return list;
+}
+
 struct RowsFamily final : BlockFamily<weights::BlockRows> {
   double cost(const Shape &shape, const Problem &problem) const override {
-    // A step of the loop has two loads in flight, however many lanes are idle.
+    // A step of the loop takes as long, however many lanes are idle.
     constexpr double start = 3, perLoad = 0.001;
     // For one column, three steps are enough to hide a row's start and end.
     if (constexpr double bestSteps = 3; problem.n() == 1 && shape.slice() == 1)
@@ -150,13 +157,19 @@ struct RowsFamily final : BlockFamily<weights::BlockRows> {
             {{usual / 4, true}, usual / 4 < problem.longestRow()}};
   }
   SharedList analyse(const Shape &shape, const Analysis &on) const override {
-    return on.share(balanceRows, shape.groups(), on.cutting);
+    return on.share(shape.slice() == 1 ? balanceNarrowly : balanceRows,
+                    shape.groups(), on.cutting);
   }
   int32_t height(const Shape &shape) const override {
     return shape.lanes / shape.lanesAcross * shape.held();
   }
   Arguments arguments(const Work &work) const override {
-    return {{}, work.balance(), {}};
+    return {{},
+            work.balance(),
+            {},
+            work.entries(),
+            work.starts(),
+            work.entries() != nullptr};
   }
   static constexpr int warpLanes = 32;
 };

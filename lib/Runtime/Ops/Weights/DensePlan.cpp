@@ -81,6 +81,38 @@ void multiplyDensely(CudaDevice &device, const ProductCall &call,
                 parameters.data());
 }
 
+static double countCells(const ProductProblem &problem) {
+  return static_cast<double>(problem.first.rows) *
+         static_cast<double>(problem.second.rows);
+}
+
+bool mayExpand(const ProductProblem &problem) {
+  // With fewer entries, tuning would only waste memory on it.
+  constexpr double leastShare = 0.01, mostMemory = 1.0 / 16;
+  const MatrixStatistics &matrix = problem.matrix;
+  return !variantsOf<weights::Finish>(problem.strategy).empty() &&
+         matrix.structure.sorted && matrix.nnz > 0 &&
+         (problem.strategy.kernel || matrix.isDenserThan(leastShare)) &&
+         2 * countCells(problem) <=
+             mostMemory * static_cast<double>(problem.gpu.memoryBytes);
+}
+
+static constexpr double bytesPerUs = 3e6;
+
+double estimateExpansion(const ProductProblem &problem, double moreBytes) {
+  return (2 * countCells(problem) + moreBytes) / bytesPerUs;
+}
+
+double estimateGemm(const ProductProblem &problem, int64_t columns) {
+  constexpr double start = 8, productsPerUs = 4e8;
+  auto n = static_cast<double>(columns);
+  double time =
+      start + countCells(problem) * std::max(2 / bytesPerUs, n / productsPerUs);
+  if (!isDirect(problem.strategy, false, problem.first, problem.second))
+    time += 8 * n * static_cast<double>(problem.second.rows) / bytesPerUs;
+  return time;
+}
+
 namespace {
 using Expander = void (*)(CudaDevice &, const ProductCall &, const Dense &);
 
@@ -89,10 +121,6 @@ struct DenseFamily final : ProductAlgorithm {
   constexpr DenseFamily() noexcept
       : ProductAlgorithm(SGPU_BACKEND_GENERATED, "dense") {}
 
-  static double countCells(const ProductProblem &problem) {
-    return static_cast<double>(problem.first.rows) *
-           static_cast<double>(problem.second.rows);
-  }
   /// The bytes that the expansion reads, and writes twice.
   static double countMoreBytes(const ProductProblem &problem) {
     const MatrixStatistics &matrix = problem.matrix;
@@ -102,30 +130,14 @@ struct DenseFamily final : ProductAlgorithm {
              static_cast<double>(matrix.cols);
     return nnz * (expand == expandCsr ? 6 : 2);
   }
-  static double estimate(const ProductProblem &problem) {
-    constexpr double start = 9, bytesPerUs = 3e6, productsPerUs = 3.3e8;
-    double cells = countCells(problem);
-    auto n = static_cast<double>(problem.n());
-    double bytes = 2 * cells + countMoreBytes(problem);
-    if (!isDirect(problem.strategy, false, problem.first, problem.second))
-      bytes += 8 * n * static_cast<double>(problem.second.rows);
-    return start + bytes / bytesPerUs +
-           cells * std::max(2 / bytesPerUs, n / productsPerUs);
-  }
 
   bool suits(const ProductProblem &problem) const override {
-    // With fewer entries, tuning would only waste memory on it.
-    constexpr double leastShare = 0.01, mostMemory = 1.0 / 16;
-    const MatrixStatistics &matrix = problem.matrix;
-    return !variantsOf<weights::Finish>(problem.strategy).empty() &&
-           matrix.structure.sorted && matrix.nnz > 0 &&
-           (problem.strategy.kernel || matrix.isDenserThan(leastShare)) &&
-           2 * countCells(problem) <=
-               mostMemory * static_cast<double>(problem.gpu.memoryBytes);
+    return mayExpand(problem);
   }
   double cost(const ProductProblem &problem) const override {
-    return expand == expandCsr ? problem.favourIfFaster(estimate(problem))
-                               : estimate(problem);
+    double time = estimateExpansion(problem, countMoreBytes(problem)) +
+                  estimateGemm(problem, problem.n());
+    return expand == expandCsr ? problem.favourIfFaster(time) : time;
   }
   std::unique_ptr<ProductPlan> plan(CudaDevice &device,
                                     const ProductCall &) const override {

@@ -43,6 +43,12 @@ inline weights::ResultArguments<Numbers> describeResult(const Dense &out) {
                          (isOneRun || out.ld % 4 == 0)};
 }
 
+/// Whether `multiplyDensely` is a candidate.
+bool mayExpand(const ProductProblem &problem);
+/// The times of its two halves. An expansion moves `moreBytes` than it leaves.
+double estimateExpansion(const ProductProblem &problem, double moreBytes);
+double estimateGemm(const ProductProblem &problem, int64_t columns);
+
 /// As `perRow` of the BlockArguments.
 inline int64_t countBlocksSideBySide(const SgpuSparse &matrix) {
   return matrix.storage.format == SGPU_BLOCKED_ELL

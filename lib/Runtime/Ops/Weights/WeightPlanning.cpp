@@ -72,13 +72,9 @@ static void multiplyInPlace(CudaDevice &device, const ProductCall &given) {
   int64_t n = given.isSampled() ? 1 : given.first.cols;
   constexpr int64_t widest = 1 << 15;
   for (int64_t first = 0; first < n; first += widest) {
-    ProductCall slice = given;
-    if (n > widest) {
-      slice.firstColumn = first;
-      slice.first =
-          given.first.sliceColumns(first, std::min(widest, n - first));
-      slice.second = given.second.sliceColumns(first, slice.first.cols);
-    }
+    ProductCall slice =
+        n > widest ? given.sliceColumns(first, std::min(widest, n - first))
+                   : given;
     LayoutCopies copies(device, slice, chooseCopiesInPlace(slice));
     const ProductCall &call = copies.call;
     copies.run(
