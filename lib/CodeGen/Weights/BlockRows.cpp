@@ -30,6 +30,9 @@ public:
                   isVector ? rows : 1,
                   rows,
                   cols};
+      // Few loads in flight want all warps, and leave the registers for them.
+      if (spec.vectorResult && inFlight * cols <= 3)
+        it.minBlocks = 8;
       it.waits = spec.chip >= sgpu::Chip::SM90;
       it.sharedBytes =
           threads / warpSize * lanes * it.held() * width *
@@ -124,9 +127,14 @@ private:
     Operands it = {Vals(size_t(held) * cols), {}};
     for (int c = 0; c < cols; ++c)
       it.dense.append(
-          loadIf(exists & inside(column),
-                 at(csr.first, spec.input, blockColumn * cols + c, column),
-                 shape.width));
+          spec.vectorResult
+              ? loadIf(exists,
+                       csr.first.values.as(spec.input) + blockColumn * cols + c,
+                       1)
+              : loadIf(
+                    exists & inside(column),
+                    at(csr.first, spec.input, blockColumn * cols + c, column),
+                    shape.width));
     Val pitch = getPitch(in.blocks).widen();
     Pointer start =
         csr.values.as(spec.input) + findBlock(in.blocks, position) +

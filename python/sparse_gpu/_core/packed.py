@@ -102,11 +102,13 @@ class _Work:
             device = weights.device if library is OWN else library.device_of(weights, "the weights")
         work = _Work(library, as_device(device))
         dense = library.place(weights, work.device, "the weight array")
-        if dense.dtype not in TWO_FOUR_NAMES or not dense.shape:
+        if dense.dtype not in TWO_FOUR_NAMES:
             raise InputError(
-                f"cannot pack {dense.dtype} weights of shape {dense.shape}; they need an axis, and "
-                f"one of the types {', '.join(TWO_FOUR_NAMES.values())}"
+                f"cannot pack {dense.dtype} weights; use f16 or bf16, or for 2:4 any of "
+                f"{', '.join(TWO_FOUR_NAMES.values())}"
             )
+        if not dense.shape:
+            raise InputError("cannot pack weights that have no axis")
         return work, dense
 
     def allocate(self, shape: tuple[int, ...], dtype: np.dtype) -> Array:

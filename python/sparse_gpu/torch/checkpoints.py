@@ -55,8 +55,9 @@ def join(parts: Parts, format: str, shape: tuple[int, int]) -> Tensor:
 def check(parts: Parts, format: str, shape: tuple[int, int]) -> None:
     def require(name: str, dtypes: tuple[torch.dtype, ...], *sizes: int) -> None:
         if (given := parts[name]).shape != sizes or given.dtype not in dtypes:
+            dtype = given.dtype if given.dtype in dtypes else dtypes[0]
             raise InputError(
-                f"{name} must be {sizes} of {dtypes[0]}, not {tuple(given.shape)} of {given.dtype}"
+                f"{name} must be {sizes} of {dtype}, not {tuple(given.shape)} of {given.dtype}"
             )
 
     (rows, cols), values = shape, parts["values"]

@@ -36,7 +36,8 @@ class Conversion:
         lines = [f"{name}: {it}" for name, it in self.formats.items()]
         lines += [f"{name}: stays dense, as {it}" for name, it in self.skipped.items()]
         before, after = (f"{it / 2**20:,.2f} MiB" for it in (self.dense_bytes, self.packed_bytes))
-        return "\n".join([*lines, f"{len(self.formats)} layers went from {before} to {after}"])
+        layers = f"{len(self.formats)} layer{'s' * (len(self.formats) != 1)}"
+        return "\n".join([*lines, f"{layers} went from {before} to {after}"])
 
 
 def sparsify(
@@ -95,7 +96,7 @@ def _find_obstacle(layer: nn.Linear, owners: Mapping[int, int]) -> str | None:
     if (weight := read_weight(layer)).is_meta:
         raise InputError("the weights are on the meta device; pass the state_dict")
     zeros = 1 - int(weight.count_nonzero()) / weight.numel() if weight.numel() else 0
-    return f"it has only {zeros:.0%} zeros" if zeros < _FEWEST_ZEROS else None
+    return f"only {zeros:.0%} of it is zeros" if zeros < _FEWEST_ZEROS else None
 
 
 def _prunes_weight(hook: object) -> bool:

@@ -152,7 +152,7 @@ class SparseLinear(nn.Module):
         if not is_half:
             raise InputError(
                 f"{weights.format} weights must be float16 or bfloat16, not {dense.dtype}; "
-                "call half() or bfloat16() first"
+                "use half() or bfloat16()"
             )
         data, old = packed.to_bytes(weights, dense), self._buffers.get("packed")
         kind = dense.dtype, weights.layout, data.shape, data.device

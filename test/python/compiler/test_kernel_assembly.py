@@ -134,6 +134,8 @@ def test_weights(tmp_path, chip):
     cases += [
         (generated("spmm", it, it), Storage("bsr", (n, n))) for it, n in (("f32", 8), ("f64", 3))
     ]
+    vectors = ("f64", 3), ("f32", 2), ("bf16", 8)
+    cases += [(generated("spmv", it, it), Storage("bsr", (n, n))) for it, n in vectors]
     functions = [pruned.in_blocks(it.but(attributes='kernel = "blocks"'), on) for it, on in cases]
     functions.append(pruned.packed_dot("unstructured"))
     source = "".join(it.replace("@main", f"@at_{at}") for at, it in enumerate(functions))

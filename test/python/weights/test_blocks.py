@@ -75,15 +75,24 @@ def test_small_blocks(device, storage, mode):
         check(device, product, storage, "blocks_rows", some, (70, 60), longest=45, tidy=False)
 
 
+BY_VECTOR = """!A = !sparse_gpu.sp_mat<?x?xf64, bsr<3x3>, i32>
+!V = !sparse_gpu.dn_vec<?xf64>
+func.func @main(%a: !A, %x: !V, %y: !V) {
+  sparse_gpu.spmv %a, %x, %y : !A, !V, !V
+  return
+}"""
+
+
 @pytest.mark.parametrize("span", [65_535, 65_536])
 def test_columns_at_the_limit_of_16_bits(device, span):
     rng = np.random.default_rng(span)
     columns, offsets = [3, 9, 70_000, 70_005, 70_000 + span], [0, 2, 2, 5]
     a = scipy.sparse.bsr_array((rng.random((5, 3, 3)), columns, offsets), shape=(9, 3 * 140_000))
-    x = rng.random(a.shape[1])
+    x, y = rng.random(a.shape[1]), np.empty(9)
     device.take_notes()
-    assert np.allclose(sparse_gpu.asmatrix(a, device=device) @ x, a @ x, rtol=1e-14, atol=0)
-    assert device.kind != "cuda" or "blocks_rows" in "".join(device.take_notes())
+    compiled(BY_VECTOR, device, "auto")(a, x, y)
+    assert np.allclose(y, a @ x, rtol=1e-14, atol=0)
+    assert_path(device, "spmv", "blocks_rows", span)
 
 
 def test_the_first_index_may_be_1(device):

@@ -1,5 +1,7 @@
 """`pack` in blocks and unstructured, and the products on such weights."""
 
+import ctypes
+import hashlib
 import re
 
 import numpy as np
@@ -38,6 +40,21 @@ def test_few_entries_are_stored_in_pairs(device):
     b[77, 5] = np.inf
     check_dot(device, w, b, "unstructured", kernel="dense")
     check_dot(device, w, b[:150], "unstructured", transposed=True)
+
+
+@pytest.mark.parametrize(
+    ("apart", "digest"),
+    [(2, "5985a8f6a5ad634c"), (11, "e904bb4f400998ed")],
+    ids=["singles", "pairs"],
+)
+def test_the_bytes_of_a_bitmap_never_change(host, apart, digest):
+    """Pickled layers and exported graphs hold them."""
+    places = np.arange(70 * 271).reshape(70, 271)
+    w = np.where(places % apart, 0, places % 13 + 1).astype(np.float16)
+    packed = pack(w, format="unstructured", device=host)
+    assert (
+        hashlib.sha256(ctypes.string_at(packed.address, packed.nbytes)).hexdigest()[:16] == digest
+    )
 
 
 def test_minus_zero_is_no_entry(device):

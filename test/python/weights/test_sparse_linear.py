@@ -171,7 +171,7 @@ def test_sparsify(ours, torch, make, x):
     assert type(model[0]) is torch.nn.Linear
     done = ours.sparsify(model)
     assert done.formats == dict(zip("012", FORMATS, strict=True)) | {"3.0": "unstructured"}
-    assert done.skipped == {"3.1": "it has only 0% zeros"} and model[4] is model[0]
+    assert done.skipped == {"3.1": "only 0% of it is zeros"} and model[4] is model[0]
     assert done.dense_bytes == 4 * 2 * 96 * 96 and "4 layers went from 0.07 MiB" in str(done)
     assert_near(model(x), exact)
 

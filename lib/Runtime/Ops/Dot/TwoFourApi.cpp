@@ -68,8 +68,8 @@ void sgpu::compress(Device &device, int64_t dimension, const Strided &dense,
   if (int64_t first = findCrowdedGroup(device, dense, dimension); first >= 0)
     refuse("the input is not 2:4: the group at ",
            describeGroup(dense, dimension, first),
-           " has more than two non-zeros; prune it first, as prune=true does "
-           "in a conversion");
+           " has more than two non-zeros; prune it first, with the option "
+           "prune, or pack a 16-bit matrix in the format auto");
   int64_t steps = meta.sizes[dimension];
   loop(device, meta.count(),
        CompressWord{{dense, dimension, steps},
