@@ -49,6 +49,7 @@ public:
           if (shape.borrowsRegisters())
             hopper.lowerRegisters(copying);
           when(equal(warp, copier), [&] { fillRing(); });
+          standBy(in.peers);
         },
         [&] {
           if (shape.borrowsRegisters())

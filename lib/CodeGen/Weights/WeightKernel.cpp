@@ -226,3 +226,11 @@ void WeightKernel::storeTile(const Target &target,
   // No block may end while another reads its memory.
   when(peers > 1, [&] { hopper.clusterBarrier(); });
 }
+
+void WeightKernel::standBy(Val peers) {
+  when(peers > 1, [&] {
+    barrier();
+    Hopper(*this).orderCluster();
+    Hopper(*this).clusterBarrier();
+  });
+}

@@ -82,6 +82,9 @@ protected:
   /// a share of all their sums.
   void storeTile(const Target &target, const weights::TileShape &tile,
                  WarpGrid grid, ArrayRef<Var> sums, Val peers = {});
+  /// The warps outside the group call this meanwhile. They could just exit, but
+  /// racecheck would wait for them at a cluster's barrier.
+  void standBy(Val peers);
   static int countResultBytes(const weights::TileShape &tile);
 
   /// If it is set, this gives each sum that is not finite again.

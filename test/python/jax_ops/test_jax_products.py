@@ -2,7 +2,6 @@
 
 import gc
 import pickle
-import time
 import weakref
 
 import numpy as np
@@ -242,10 +241,7 @@ def test_a_constant_pattern_is_prepared_for_as_long_as_its_function_lives(jax, o
     gc.collect()
     assert kept() is not None
     del step
-    # XLA lets go of an executable on a thread of its own, some time after the result is ready.
-    deadline = time.monotonic() + 20
-    while kept() is not None and time.monotonic() < deadline:
-        gc.collect()
+    gc.collect()
     assert kept() is None
 
 
