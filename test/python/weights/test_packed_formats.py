@@ -210,11 +210,12 @@ def test_long_sums_of_one_sign(device, kernel):
 @pytest.mark.parametrize("zeros", [0.5, 0.92], ids=["singles", "pairs"])
 @pytest.mark.parametrize("flags", [{}, {"accumulate": True}], ids=str)
 def test_many_columns_are_multiplied_densely(gpu, zeros, flags):
-    w = draw_weights((4090, 1000), zeros)
+    w = draw_weights((14_200, 1000), zeros)
+    kernel = "+dense" if gpu.context.compute_capability == 90 else ": dense"
     for order in "row", "column":
-        b = draw(RNG, (1000, 4104), "bf16")
+        b = draw(RNG, (1000, 1032), "bf16")
         b[3, 2] = b[999, 256] = np.inf
-        assert "dense" in check_dot(gpu, w, b, "unstructured", layouts=[order] * 2, **flags)
+        assert kernel in check_dot(gpu, w, b, "unstructured", layouts=[order] * 2, **flags)
     assert "dense" not in check_dot(gpu, w, b[:, :16], "unstructured", **flags)
 
 

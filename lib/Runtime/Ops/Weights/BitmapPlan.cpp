@@ -241,7 +241,7 @@ struct BitmapFamily final : ProductFamily {
     auto parts = static_cast<double>(grid.parts);
     double columns = shape.slice() * shape.sharers;
     double joining = grid.parts == 1  ? 0
-                     : grid.inCluster ? 1 + 0.005 * columns
+                     : grid.inCluster ? 1 + 0.0065 * (parts - 1) * columns
                                       : 1.2 + (0.02 + 0.004 * parts) * columns;
     return start + static_cast<double>(grid.waves) *
                        (perWave + joining +
@@ -278,6 +278,13 @@ struct BitmapFamily final : ProductFamily {
                              Candidates<ProductCall> &all) {
     constexpr double writing = 1.15;
     const Shape &shape = variant.shape;
+    // cuBLAS has tiles like the widest, so a slice less pays only with a wave
+    // less.
+    auto countWaves = [&](int64_t n) {
+      return Grid(shape, problem, n, 1, {1, false}).waves;
+    };
+    if (countWaves(problem.n() - shape.slice()) == countWaves(problem.n()))
+      return;
     double least =
         estimateExpansion(problem, 2 * static_cast<double>(problem.matrix.nnz));
     for (const Grid &grid : listGrids(shape, problem, shape.slice()))
