@@ -91,7 +91,7 @@ def test_quick_run(op, device, tmp_path, capsys):
     assert len(cases) == sum(len(subject.products) for subject in select(op, "--quick").values())
     for case in cases:
         assert case["ours_us"] > 0 and case["untuned_us"] > 0
-        assert case["floor_us"] or op in ("cold-start", "solvers", "jax")
+        assert case["floor_us"] or case["op"] == "cold-start" or op in ("solvers", "jax")
         assert case["peer_us"] or case["dense_us"], table
         kind = "residual" if case["op"].startswith("cg") else case["dtype"]
         assert case["error"] < accuracy.TOLERANCES[kind]
