@@ -8,25 +8,16 @@ using namespace mlir;
 using namespace mlir::sparse_gpu;
 using weights::square;
 
-void BitmapKernel::awaitOperands() {
-  WeightKernel::awaitOperands();
-  allBands = ceilDivide(csr.rows, square);
+void BitmapKernel::findStorage() {
   Val flag = loadOffset(always(), i32(1), ceilDivide(csr.cols, Bitmap::cols));
   hasPairs = notEqual(uniform(flag), 0);
 }
 
-/// The sum of the lanes before this one.
-Val BitmapKernel::addBefore(Val mine) {
-  Val sum = mine;
-  for (size_t apart = 1; apart < warpSize; apart *= 2)
-    sum = Assembly(*this, i32Type())
-              .write("{{ .reg .pred p; .reg .b32 t; "
-                     "shfl.sync.up.b32 t|p, {0}, {1}, 0, -1; "
-                     "@p add.u32 {0}, {0}, t; }",
-                     apart)
-              .tie(0, sum)
-              .emit()[0];
-  return sum - mine;
+/// Where a lane's elements start, from its anchor and its count of them in the
+/// same unit. Each may also be four bytes.
+Val BitmapKernel::findStart(Val anchor, Val count) {
+  Val before = (own >> 1 & 1) - 1;
+  return anchor + count * before + shuffleXor(count, 1) * (before + (own & 1));
 }
 /// `sum` plus the dot product of two words' parts.
 Val BitmapKernel::addParts(StringRef instruction, Val parts, size_t bytes,
@@ -42,8 +33,11 @@ Val BitmapKernel::getAddress(Pointer piece) {
 BitmapKernel::FragmentReader BitmapKernel::readPairs(Pointer piece,
                                                      Val hasPiece) {
   Val mask = loadOneIf(hasPiece, piece.as(i32Type()) + own, Access::Plain);
-  Val next = getAddress(piece) + Bitmap::pairMaskBytes +
-             addBefore(countBits(mask)) * 4;
+  Val anchor = loadOneIf(
+      always(),
+      (piece + Bitmap::pairMaskBytes).as(builder.getI16Type()) + own / 4,
+      Access::Plain);
+  Val next = findStart(getAddress(piece) + anchor.widen(), countBits(mask) * 4);
   return [this, mask, next](int fragment) mutable {
     Vals words;
     for (int bit = 4 * fragment; bit < 4 * fragment + 4; ++bit) {
@@ -91,19 +85,22 @@ SmallVector<Val> BitmapKernel::expandTurn(Val mask, Val inPairs, int byte,
   return assembly.write("}").emit();
 }
 
-/// A fragment is a turn. The lanes add up the counts of four in one word.
+/// A fragment is a turn. One word has the counts of four.
 BitmapKernel::FragmentReader BitmapKernel::readSingles(Pointer piece,
                                                        Val hasPiece) {
   Vals masks =
       loadIf(hasPiece, piece.as(i32Type()) + own * 2, 2, Access::Plain);
   Vals starts = loadIf(always(), (piece + Bitmap::maskBytes).as(i32Type()), 4,
                        Access::Plain);
+  Vals anchors =
+      loadIf(always(), (piece + Bitmap::anchorsAt).as(i32Type()) + own / 4 * 2,
+             2, Access::Plain);
   Vals inPairs, before;
-  for (Val mask : masks) {
+  for (auto [mask, anchor] : llvm::zip_equal(masks, anchors)) {
     Val twos = mask - (mask >> 1 & 0x55555555);
     Val fours = (twos & 0x33333333) + (twos >> 2 & 0x33333333);
     inPairs.push_back(twos);
-    before.push_back(addBefore((fours + (fours >> 4)) & 0x0F0F0F0F));
+    before.push_back(findStart(anchor, (fours + (fours >> 4)) & 0x0F0F0F0F));
   }
   return [=, address = getAddress(piece)](int turn) {
     Val start = addParts("dp2a.lo", starts[turn / 2],
@@ -134,7 +131,7 @@ Val BitmapKernel::addEntries(Val row, Val column) {
   auto addPiece = [&](Val which) {
     Val begin = loadOffset(always(), row / square, which);
     Pointer piece = csr.values + begin.widen() * Bitmap::unit;
-    Pointer values = (piece + select(hasPairs, i32(Bitmap::pairMaskBytes),
+    Pointer values = (piece + select(hasPairs, i32(Bitmap::pairHeadBytes),
                                      Bitmap::headBytes))
                          .as(spec.input);
     Var next = variable(i32(0));
@@ -172,14 +169,8 @@ Val BitmapKernel::addEntries(Val row, Val column) {
 void BitmapKernel::storeSums(const Cut &cut, const weights::BitmapShape &tile,
                              ArrayRef<Var> sums, Val peers) {
   recompute = [&](Val row, Val column) { return addEntries(row, column); };
-  WorkItem item = {};
-  item.parts = cut.parts / peers;
-  item.part = block % cut.parts;
-  when(joinBlocks(cut.split, item, sums), [&] {
-    Val height = cut.bands * square;
-    Target target =
-        getTarget(cut.result, block / cut.parts * height, blockColumn());
-    target.size.row = minimum(target.size.row, height);
-    storeTile(target, tile, {weights::BitmapShape::bands, 1}, sums, peers);
-  });
+  Target target = getTarget(cut.result, firstBand(cut) * square, blockColumn());
+  target.size.row = minimum(target.size.row, cut.bands * square);
+  storeTile(target, tile, {tile.bands(), 1}, sums,
+            Parts{cut.parts, peers, cut.split});
 }

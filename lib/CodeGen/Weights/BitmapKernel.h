@@ -19,10 +19,10 @@ protected:
 
   /// Adds a shape for each order of the dense operand.
   template <typename Shape>
-  static void addShape(SmallVector<Shape> &shapes, const Spec &spec, int width,
-                       int sharers, int depth) {
-    Shape it = {{{asOneGroup(spec, Shape::bands * sharers * warpSize, width)}}};
-    it.height = Shape::bands * weights::square;
+  static void addShape(SmallVector<Shape> &shapes, const Spec &spec, int bands,
+                       int width, int sharers, int depth) {
+    Shape it = {{{asOneGroup(spec, bands * sharers * warpSize, width)}}};
+    it.height = bands * weights::square;
     it.depth = depth;
     it.sharers = sharers;
     it.sharedBytes = countResultBytes(it);
@@ -32,11 +32,16 @@ protected:
     }
   }
 
-  /// Waits for the operands, and finds out how the pieces are stored.
-  void awaitOperands() override;
+  /// Finds out how the pieces are stored, which all that reads them must know.
+  void findStorage();
+  Val allBands() { return ceilDivide(csr.rows, weights::square); }
+  /// Of this block.
+  Val firstBand(const Cut &cut) {
+    return cut.firstBand + block / cut.parts * cut.bands;
+  }
   /// Where a piece starts, in units; 0 unless `condition`.
   Val loadOffset(Val condition, Val band, Val across) {
-    return loadWord(condition, csr.offsets, across * allBands + band);
+    return loadWord(condition, csr.offsets, across * allBands() + band);
   }
 
   /// Gives the registers of so many further fragments of a piece.
@@ -49,23 +54,24 @@ protected:
   }
 
   /// Joins the sums of the blocks that share these rows, and stores them. The
-  /// `peers` are as in `storeTile`.
+  /// `peers` are as in `Parts`.
   void storeSums(const Cut &cut, const weights::BitmapShape &tile,
                  ArrayRef<Var> sums, Val peers);
 
   Pointer memory = shared(builder.getI8Type(), SwizzledTile::alignment);
   Val own = thread % warpSize, warp = uniform(thread / warpSize);
-  Val allBands, hasPairs;
 
 private:
   using FragmentReader = std::function<Vals(int fragment)>;
   FragmentReader readPairs(Pointer piece, Val hasPiece);
   FragmentReader readSingles(Pointer piece, Val hasPiece);
   Vals expandTurn(Val mask, Val inPairs, int byte, Val start);
-  Val addBefore(Val mine);
+  Val findStart(Val anchor, Val count);
   Val addParts(StringRef instruction, Val parts, size_t bytes, Val sum);
   Val getAddress(Pointer piece);
   Val addEntries(Val row, Val column);
+
+  Val hasPairs;
 };
 
 } // namespace mlir::sparse_gpu

@@ -20,22 +20,22 @@ public:
       return shapes;
     for (int width : listWidths(spec, {16, 32, 64, 128})) {
       int sharers = width < 128 ? 2 : 1;
-      addShape(shapes, spec, width, sharers, sharers * Bitmap::cols);
+      addShape(shapes, spec, 8, width, sharers, sharers * Bitmap::cols);
     }
     // Any GPU has room for this one, however full the pieces are.
-    addShape(shapes, spec, 16, 1, Bitmap::cols);
+    addShape(shapes, spec, 8, 16, 1, Bitmap::cols);
     return shapes;
   }
 
   void emit() {
     awaitOperands();
+    findStorage();
     Val firstStep = block % cut.parts * cut.steps;
     Val steps =
         minimum(cut.steps, ceilDivide(csr.cols, shape.depth) - firstStep);
-    Val within = warp % Shape::bands,
-        band = block / cut.parts * cut.bands + within;
+    Val within = warp % shape.bands(), band = firstBand(cut) + within;
     Val piece = (firstStep + own) * shape.sharers + sharer;
-    Val exists = (within < cut.bands) & (band < allBands) &
+    Val exists = (within < cut.bands) & (band < allBands()) &
                  (piece < ceilDivide(csr.cols, Bitmap::cols)) & (own < steps);
     Val begin = loadOffset(exists, band, piece);
     Val length = loadOffset(exists, band + 1, piece) - begin;
@@ -102,7 +102,7 @@ private:
 
   const Cut &cut = in.cut;
   Factor dense = {shape.slice(), shape.depth, shape.firstByColumns != 0};
-  Val sharer = warp / Shape::bands;
+  Val sharer = warp / shape.bands();
 };
 
 } // namespace

@@ -1,9 +1,9 @@
 //===- BitmapWgmma.cpp - Unstructured weights by wgmma --------------------===//
 //
 // One warp fills a ring of stages: a step's pieces by one bulk copy, and its
-// rows of the dense operand by TMA. The sharers, of eight warps each, take the
-// steps in turn. No barrier stops the whole block, so one sharer's loads from
-// shared memory fill the other's waits.
+// rows of the dense operand by TMA. The sharers, of a warp for each band, take
+// the steps in turn. No barrier stops the whole block, so one sharer's loads
+// from shared memory fill the other's waits.
 //
 //===----------------------------------------------------------------------===//
 
@@ -22,11 +22,15 @@ public:
     SmallVector<Shape> shapes;
     if (!spec.hasBitmaps || spec.chip != sgpu::Chip::SM90a)
       return shapes;
-    for (int width : listWidths(spec, {16, 32, 64, 128, 256}))
+    for (int width : listWidths(spec, {16, 32, 64, 128, 256})) {
       // The widest has registers for one sharer, and room for only two whole
       // steps.
-      width < 256 ? addShape(shapes, spec, width, 2, Bitmap::cols)
-                  : addShape(shapes, spec, width, 1, Bitmap::cols / 2);
+      width < 256 ? addShape(shapes, spec, 8, width, 2, Bitmap::cols)
+                  : addShape(shapes, spec, 8, width, 1, Bitmap::cols / 2);
+      // With these, few rows fill the GPU with fewer parts.
+      if (width <= 64)
+        addShape(shapes, spec, 4, width, 4, Bitmap::cols);
+    }
     for (Shape &shape : shapes)
       shape.threads += shape.borrowsRegisters() ? groupThreads : warpSize;
     return shapes;
@@ -35,14 +39,15 @@ public:
   void emit() {
     when(thread < cut.stages, [&] {
       barriers.initialize(thread, i32(1),
-                          i32(int64_t(Shape::bands) * warpSize));
+                          i32(int64_t(shape.bands()) * warpSize));
     });
+    int copier = shape.lanes / warpSize;
+    when(equal(warp, copier), [&] { prefetchOperands(); });
     hopper.publishStores();
     barrier();
     awaitOperands();
     // Together, these use up the multiprocessor's registers.
     int copying = 32, multiplying = shape.isWidest() ? 232 : 112;
-    int copier = shape.lanes / warpSize;
     when(
         warp >= copier,
         [&] {
@@ -54,6 +59,7 @@ public:
         [&] {
           if (shape.borrowsRegisters())
             hopper.raiseRegisters(multiplying);
+          findStorage();
           Sums sums = variables(shape.slice() / 2, zero());
           forStorage([&](bool inPairs) { multiplySteps(inPairs, sums); });
           storeSums(cut, shape, sums, in.peers);
@@ -115,8 +121,8 @@ private:
     };
     auto fetch = [&](Val from) {
       Val step = from + own * at.stride;
-      begins.set(loadOffset(step < end, firstBand(), turn(step)));
-      ends.set(loadOffset(step < end, firstBand() + bands, turn(step)));
+      begins.set(loadOffset(step < end, firstBand(cut), turn(step)));
+      ends.set(loadOffset(step < end, firstBand(cut) + bands, turn(step)));
     };
     int round = warpSize * at.stride;
     fetch(first + at.first);
@@ -131,8 +137,18 @@ private:
            });
     });
   }
-  Val firstBand() { return block / cut.parts * cut.bands; }
-  Val countBands() { return minimum(cut.bands, allBands - firstBand()); }
+  Val countBands() { return minimum(cut.bands, allBands() - firstBand(cut)); }
+
+  /// The L2 cache is coherent, so this is safe even if the previous kernel is
+  /// still writing the table.
+  void prefetchOperands() {
+    hopper.prefetchMap(in.map);
+    Val step = block % cut.parts * cut.steps + own;
+    when(step < ceilDivide(csr.cols, Bitmap::cols), [&] {
+      prefetch(csr.offsets.as(i32Type()) + (step * allBands() + firstBand(cut)),
+               2);
+    });
+  }
 
   void fillRing() {
     Val policy = hopper.evictFirstIf(csr.n <= shape.slice());
@@ -160,12 +176,13 @@ private:
     SwizzledTile tile = dense.tile();
     for (int byte = 0; byte < dense.bytes() / tile.rows; byte += tile.span)
       hopper.copyBox(to + tile.startOf(0, byte), in.map,
-                     {along + byte / 2, across}, full, /*toPair=*/false);
+                     {along + byte / 2, across, i32(0)}, full,
+                     /*toPair=*/false);
   }
 
   void multiplySteps(bool inPairs, ArrayRef<Var> sums) {
-    Cursor at = start(warp / Shape::bands, shape.sharers, /*parity=*/0);
-    Val band = warp % Shape::bands, hasPiece = band < countBands();
+    Cursor at = start(warp / shape.bands(), shape.sharers, /*parity=*/0);
+    Val band = warp % shape.bands(), hasPiece = band < countBands();
     Var last = variable(i32(-1));
     auto release = [&](Val slot) { hopper.arrive(barriers.free.inSlot(slot)); };
     hopper.pin(sums);
@@ -177,7 +194,7 @@ private:
         Vals words = multiplyStage(findDense(at), expand, sums);
         if (shape.isWidest())
           when(notEqual(in.expands, 0) & hasPiece, [&] {
-            writeOut(words, firstBand() + band,
+            writeOut(words, firstBand(cut) + band,
                      step * Bitmap::cols + stage * shape.depth);
           });
         // With no other sharer, a stage is multiplied while the next expands.
@@ -243,7 +260,7 @@ private:
   Hopper hopper{*this};
   const Cut &cut = in.cut;
   Factor dense = {shape.slice(), shape.depth, shape.firstByColumns != 0};
-  RingBarriers barriers{*this, memory + in.barriers, Shape::mostStages};
+  RingBarriers barriers{*this, memory + in.barriers, shape.mostStages()};
 };
 
 } // namespace

@@ -40,14 +40,10 @@ private:
     loop(block, lines, numBlocks(), [&](Val line) {
       Pointer sums = in.sums.as(number) + line.widen() * in.sumPitch;
       loop(thread * 4, length, shape.threads * 4, [&](Val within) {
-        auto locate = [&](Val) {
-          return Place<Val>{select(isDown, within, line),
-                            select(isDown, line, within)};
-        };
         auto load = [&](Val, int) {
           return loadIf(always(), sums + within, 4, Access::Streaming);
         };
-        storePieces(target, {locate, load}, 1);
+        storePieces(target, {line, i32(0), within, load}, 1);
       });
     });
   }

@@ -68,20 +68,25 @@ protected:
   };
   /// The second operand, from that place on.
   Target getTarget(const Result &result, Val row, Val column);
-  /// A *piece* of the result is four sums that are neighbours in memory.
+  /// A *line* of the target is contiguous in memory, and a *piece* is four sums
+  /// of one. These pieces are all at the same place `within` their lines.
   struct Pieces {
-    /// A piece's place in the target.
-    function_ref<Place<Val>(Val number)> locate;
-    /// The sums of so many pieces, from that number on.
-    function_ref<Vals(Val number, int count)> load;
+    Val firstLine, linesApart, within;
+    /// The sums of so many pieces, from the one in that line on.
+    function_ref<Vals(Val line, int count)> load;
   };
-  /// Stores those whose numbers are below `count`.
   void storePieces(const Target &target, const Pieces &pieces, int count);
+  /// So many neighbouring blocks have sums of one tile. If they are `peers` in
+  /// a cluster, each adds up and stores a share. Otherwise that is 1, and the
+  /// last to leave its sums in the `split`'s memory stores all.
+  struct Parts {
+    Val count, peers;
+    const Split &split;
+  };
   /// Stores the fragments of the group's warps, by way of the shared memory.
-  /// The `peers`, if any, are the blocks of a cluster: each adds up and stores
-  /// a share of all their sums.
   void storeTile(const Target &target, const weights::TileShape &tile,
-                 WarpGrid grid, ArrayRef<Var> sums, Val peers = {});
+                 WarpGrid grid, ArrayRef<Var> sums,
+                 std::optional<Parts> parts = {});
   /// The warps outside the group call this meanwhile. They could just exit, but
   /// racecheck would wait for them at a cluster's barrier.
   void standBy(Val peers);
@@ -92,10 +97,15 @@ protected:
   Val isFinite(Val number) { return equal(number * 0, 0); }
 
 private:
-  /// The pieces at these places in shared memory, added up over all peers and
+  void stageTile(const weights::TileShape &tile, WarpGrid grid,
+                 ArrayRef<Var> sums, Val isDown);
+  /// Adds the pieces at these places in shared memory, of all peers and
   /// sharers.
-  Vals addLayers(ArrayRef<Pointer> places, const weights::TileShape &tile,
-                 Val peers);
+  void addLayers(ArrayRef<Var> sums, ArrayRef<Pointer> places,
+                 const weights::TileShape &tile, Val peers);
+  /// The same in global memory, for so many parts that are `pitch` apart.
+  void addPartials(ArrayRef<Var> sums, ArrayRef<Pointer> places, Val count,
+                   int pitch);
 };
 
 } // namespace mlir::sparse_gpu

@@ -41,7 +41,9 @@ inline DenseArguments<Numbers> toArguments(const Dense &dense) {
 
 /// For an operand whose rows are aligned.
 inline TensorMap mapRows(const Dense &dense, Box box) {
-  int64_t ld = dense.rows == 1 ? dense.cols : dense.rowStride();
+  // TMA wants an aligned pitch even for a single row.
+  int64_t ld =
+      dense.rows == 1 ? (dense.cols + 15) / 16 * 16 : dense.rowStride();
   return describeToTma(
       {{dense.type, dense.values, dense.rows, dense.cols, true, ld}}, box);
 }

@@ -44,7 +44,7 @@ def test_few_entries_are_stored_in_pairs(device):
 
 @pytest.mark.parametrize(
     ("apart", "digest"),
-    [(2, "5985a8f6a5ad634c"), (11, "e904bb4f400998ed")],
+    [(2, "06cbad7e0ec4b615"), (11, "d6337ea6a6d8025e")],
     ids=["singles", "pairs"],
 )
 def test_the_bytes_of_a_bitmap_never_change(host, apart, digest):
@@ -60,7 +60,7 @@ def test_the_bytes_of_a_bitmap_never_change(host, apart, digest):
 def test_minus_zero_is_no_entry(device):
     w = draw_weights((128, 1024), 0.7, element="f16")
     packed = pack(np.where(w == 0, -w, w), format="unstructured", device=device)
-    assert packed.nbytes <= 0.375 * w.nbytes and same_bits(packed.download(), w)
+    assert packed.nbytes <= 0.39 * w.nbytes and same_bits(packed.download(), w)
 
 
 @pytest.mark.parametrize("side", [16, 32, 64, 128])
@@ -151,13 +151,15 @@ def instruction(request, gpu, monkeypatch):
 def test_every_bitmap_kernel(gpu, instruction, order, zeros):
     w = draw_weights((200, 2200), zeros)
     w[16:20, 128:256], w[64:130, 300:600] = 1, 0
-    names = re.findall(rf"bitmap_{instruction}_128x(\d+)({order[0]}\d?)", list_kernels(gpu))
-    assert len(names) == 5
-    for width, end in names:
+    names = re.findall(rf"bitmap_{instruction}_(\d+)x(\d+)({order[0]}\d?)", list_kernels(gpu))
+    assert len(names) == (8 if instruction == "wgmma" else 5)
+    for height, width, end in names:
         b = draw(RNG, (2200, int(width) + 8), "bf16")
         b[3, 2], b[2100, -2] = np.inf, np.nan
-        for plan in ["split1", "split3"] + ["cluster2", "cluster3"] * (instruction == "wgmma"):
-            kernel = f"bitmap_{instruction}_128x{width}{end}/{plan}"
+        for plan in ["split1", "split3", "split5"] + ["cluster2", "cluster3"] * (
+            instruction == "wgmma"
+        ):
+            kernel = f"bitmap_{instruction}_{height}x{width}{end}/{plan}"
             assert kernel in check_dot(
                 gpu, w, b, "unstructured", layouts=[order] * 2, kernel=kernel
             )
@@ -175,6 +177,16 @@ def test_bitmaps_of_any_shape(gpu, instruction, shape, zeros):
         b = draw(RNG, (shape[1], n), "bf16")
         notes = check_dot(gpu, w, b, "unstructured", layouts=["column", "row"], kernel=kernel)
         assert f"bitmap_{instruction}" in notes
+
+
+@pytest.mark.parametrize("order", ["row", "column"])
+def test_rows_past_the_last_whole_wave_get_a_launch_of_their_own(gpu, instruction, order):
+    w, b = draw_weights((17_001, 2000), 0.7), draw(RNG, (2000, 120), "bf16")
+    b[1999, 7] = np.inf
+    notes = check_dot(
+        gpu, w, b, "unstructured", layouts=[order] * 2, kernel="bitmap", accumulate=True
+    )
+    assert f"+bitmap_{instruction}" in notes
 
 
 @every_format

@@ -134,42 +134,49 @@ struct BlockRows {
 ///
 /// A piece starts with 64 bits for each lane of a warp, one for each element of
 /// the lane's eight fragments in the order of their registers. A byte of them
-/// is a *turn*. Next is where each turn's elements start in the piece, in 16
-/// bits. The elements that are not zero follow, turn by turn and then lane by
-/// lane, so that the lanes of a load seldom meet in a bank.
+/// is a *turn*. The elements that are not zero come turn by turn and then lane
+/// by lane, so that the lanes of a load seldom meet in a bank. Between the bits
+/// and them is where each turn starts in the piece, in 16 bits, and then each
+/// four lanes' *anchors*: for each turn, a byte that counts its elements before
+/// the third of those lanes. With them, a lane finds its own from a neighbour's
+/// bits, where a scan of the warp would take five shuffles in a row.
 ///
 /// Pairs are faster to expand, and suit weights with few entries. Such a piece
-/// has a bit for each register, and then those that are not zero, lane by lane.
+/// has a bit for each register, and those that are not zero lane by lane. An
+/// anchor is where its lane's start in the piece, in 16 bits.
 struct Bitmap {
-  static constexpr int rows = square, cols = 128, unit = 16, turns = 8;
+  static constexpr int rows = square, cols = 128, unit = 16, turns = 8,
+                       anchors = 8;
   static constexpr int maskBytes = rows * cols / 8,
+                       anchorsAt = maskBytes + 2 * turns,
+                       headBytes = anchorsAt + anchors * turns,
                        pairMaskBytes = maskBytes / 2,
-                       headBytes = maskBytes + 2 * turns,
+                       pairHeadBytes = pairMaskBytes + 2 * anchors,
                        mostBytes = headBytes + 2 * rows * cols;
 };
 
-/// A block's warps take up to eight bands, times `sharers` pieces. The
+/// A block's warps take up to `bands()` bands, times `sharers` pieces. The
 /// `offsets` are the table, and the `values` the pieces.
 template <typename T>
 struct BitmapArguments {
   SplitArguments<T> split;
   ResultArguments<T> result;
   /// So many neighbouring blocks share that many bands, and take that many
-  /// steps each.
-  typename T::Int parts, bands, steps;
+  /// steps each. The grid starts at `firstBand`.
+  typename T::Int parts, bands, steps, firstBand;
   /// The ring's slots, and the bytes for each piece in one.
   typename T::Int stages, pieceBytes;
 
   auto members() {
-    return std::tie(split, result, parts, bands, steps, stages, pieceBytes);
+    return std::tie(split, result, parts, bands, steps, firstBand, stages,
+                    pieceBytes);
   }
 };
 
 /// The `lanes` are the threads that multiply, and `depth` is a stage's.
 /// `sharedBytes` is only what the results need. The ring's size is the plan's.
 struct BitmapShape : TileShape {
-  static constexpr int32_t bands = 8, mostStages = 6;
-
+  int32_t bands() const { return height / Bitmap::rows; }
   int32_t denseBytes() const { return 2 * depth * slice(); }
 };
 
@@ -179,7 +186,7 @@ struct BitmapMma {
 
   struct Shape : BitmapShape {
     /// A lane holds the offsets of one step.
-    static constexpr int32_t mostSteps = 32;
+    static constexpr int32_t mostSteps = 32, mostStages = 6;
 
     std::string name() const {
       return "bitmap_mma" + label() + std::to_string(sharers);
@@ -200,6 +207,7 @@ struct BitmapWgmma {
   static constexpr const char *id = "weights.bitmap_wgmma";
 
   struct Shape : BitmapShape {
+    int32_t mostStages() const { return std::max(6, 2 * sharers); }
     int32_t stagesPerStep() const { return Bitmap::cols / depth; }
     /// With so many, a step's pieces find a free slot whenever its first stage
     /// does.

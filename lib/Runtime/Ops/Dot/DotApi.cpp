@@ -146,7 +146,7 @@ static int64_t countBytes(const PackedExtent &extent, int64_t bytes) {
                                     countBlocks(extent, bytes));
   PackedBitmap shape(nullptr, extent.sizes[0], extent.sizes[1]);
   return std::max(bytes, shape.tableBytes() +
-                             shape.count * weights::Bitmap::pairMaskBytes);
+                             shape.count * weights::Bitmap::pairHeadBytes);
 }
 
 SgpuStatus sgpuPackedBorrow(SgpuContext *context, const SgpuPackedInfo *info,

@@ -132,7 +132,7 @@ static std::unique_ptr<SgpuPacked> packBitmap(Device &device,
   PackedBitmap shape(nullptr, census.dense.rows, census.dense.cols);
   Census pairs(device, dense, /*inPairs=*/true);
   // Pairs may take more bytes, up to a third of the dense ones.
-  bool hasPairs = shape.count * Bitmap::pairMaskBytes + 4 * pairs.entries <=
+  bool hasPairs = shape.count * Bitmap::pairHeadBytes + 4 * pairs.entries <=
                   std::max(shape.count * Bitmap::headBytes + 2 * census.entries,
                            2 * dense.count() / 3);
   std::vector<uint32_t> offsets(shape.count + 1);
@@ -141,7 +141,7 @@ static std::unique_ptr<SgpuPacked> packBitmap(Device &device,
     int64_t entries = (hasPairs ? pairs : census)
                           .count(shape.topOf(at), shape.leftOf(at),
                                  Bitmap::rows, Bitmap::cols);
-    int64_t bytes = hasPairs ? Bitmap::pairMaskBytes + 4 * entries
+    int64_t bytes = hasPairs ? Bitmap::pairHeadBytes + 4 * entries
                              : Bitmap::headBytes + 2 * entries;
     int64_t units = (bytes - 1) / Bitmap::unit + 1;
     offsets[at + 1] = offsets[at] + static_cast<uint32_t>(units);

@@ -160,17 +160,17 @@ struct CopyLane {
         turns = width == 1 ? Bitmap::turns : 1, perTurn = bytes / turns;
     auto *masks = reinterpret_cast<uint8_t *>(piece);
     auto *next = reinterpret_cast<uint16_t *>(
-        piece + (width == 1 ? Bitmap::headBytes : Bitmap::pairMaskBytes));
+        piece + (width == 1 ? Bitmap::headBytes : Bitmap::pairHeadBytes));
     auto skip = [&](int turn, int64_t first, int64_t end) {
       for (int64_t other = first; step != PackMask && other < end; ++other)
         for (int byte = turn * perTurn; byte < (turn + 1) * perTurn; ++byte)
           next += int64_t(width) * countBits(masks[other * bytes + byte]);
     };
     for (int turn = 0; turn < turns; ++turn) {
-      if (step == PackValues && width == 1 && lane == 0)
-        reinterpret_cast<uint16_t *>(piece + Bitmap::maskBytes)[turn] =
-            static_cast<uint16_t>(reinterpret_cast<char *>(next) - piece);
+      uint16_t *start = next;
       skip(turn, 0, lane);
+      if (step == PackValues && lane % 4 == 2)
+        writeAnchor(piece, turn, lane / 4, start, next);
       for (int64_t at = turn * 64 / turns; at < (turn + 1) * 64 / turns; ++at) {
         int64_t row = top + at / 2 % 2 * 8, col = left + at / 4 * 8 + at % 2;
         uint8_t &mask = masks[lane * bytes + at / width / 8];
@@ -184,6 +184,24 @@ struct CopyLane {
       }
       skip(turn, lane + 1, PackedBitmap::lanes);
     }
+  }
+
+  /// The turn's elements begin at `start`, and the anchor's lane's at `own`.
+  SGPU_ON_BOTH void writeAnchor(char *piece, int turn, int64_t anchor,
+                                const uint16_t *start,
+                                const uint16_t *own) const {
+    auto *halves = reinterpret_cast<uint16_t *>(piece);
+    if (bitmap.hasPairs()) {
+      halves[Bitmap::pairMaskBytes / 2 + anchor] =
+          static_cast<uint16_t>(2 * (own - halves));
+      return;
+    }
+    if (anchor == 0)
+      halves[Bitmap::maskBytes / 2 + turn] =
+          static_cast<uint16_t>(2 * (start - halves));
+    reinterpret_cast<uint8_t *>(
+        piece)[Bitmap::anchorsAt + anchor * Bitmap::turns + turn] =
+        static_cast<uint8_t>(own - start);
   }
 
   static SGPU_ON_BOTH int countBits(uint8_t byte) {

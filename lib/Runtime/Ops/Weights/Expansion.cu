@@ -99,22 +99,20 @@ void expandBlocks(CudaDevice &device, const ProductCall &call,
          });
 }
 
-/// The sum of the lanes before this one.
-static __device__ uint32_t addBefore(uint32_t own, int lane) {
-  uint32_t sum = own;
-  for (int apart = 1; apart < warpLanes; apart *= 2) {
-    uint32_t more = __shfl_up_sync(~0U, sum, apart);
-    sum += lane >= apart ? more : 0;
-  }
-  return sum - own;
+/// How far a lane's elements are from its anchor, from how many it has.
+static __device__ int32_t findFromAnchor(uint32_t own, int lane) {
+  uint32_t other = __shfl_xor_sync(~0U, own, 1);
+  return static_cast<int32_t>(lane & 2 ? lane % 2 * other
+                                       : -own - (1 - lane % 2) * other);
 }
 
 static __device__ __forceinline__ void readPairs(const void *piece, int lane,
                                                  uint32_t *words) {
   uint32_t mask = static_cast<const uint32_t *>(piece)[lane];
-  const uint32_t *next = static_cast<const uint32_t *>(piece) +
-                         Bitmap::pairMaskBytes / 4 +
-                         addBefore(__popc(mask), lane);
+  uint16_t anchor = static_cast<const uint16_t *>(
+      piece)[Bitmap::pairMaskBytes / 2 + lane / 4];
+  const uint32_t *next = static_cast<const uint32_t *>(piece) + anchor / 4 +
+                         findFromAnchor(__popc(mask), lane);
 #pragma unroll
   for (int bit = 0; bit < 32; ++bit)
     if (mask >> bit & 1)
@@ -131,7 +129,9 @@ static __device__ __forceinline__ void readSingles(const void *piece, int lane,
 #pragma unroll
     for (int shift = 0; shift < 32; shift += 8)
       counts |= __popc(mask >> shift & 0xFF) << shift;
-    uint32_t before = addBefore(counts, lane);
+    uint32_t before = static_cast<const uint32_t *>(
+                          piece)[Bitmap::anchorsAt / 4 + lane / 4 * 2 + word] +
+                      findFromAnchor(counts, lane);
 #pragma unroll
     for (int turn = 0; turn < 4; ++turn) {
       const uint16_t *next =
