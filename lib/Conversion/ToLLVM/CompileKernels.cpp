@@ -5,6 +5,7 @@
 #include "mlir/Dialect/GPU/Transforms/Passes.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/IR/PatternMatch.h"
 #include "sparse-gpu/Conversion/Passes.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/IR/Module.h"
@@ -155,6 +156,18 @@ static void alignTiles(gpu::GPUModuleOp kernels) {
   }
 }
 
+/// PTX's `abs.f64` may leave a NaN its sign.
+static void clearSignAsBit(LLVM::CallIntrinsicOp call) {
+  if (call.getIntrin() == "llvm.fabs" && call->getResult(0).getType().isF64() &&
+      call->getParentOfType<gpu::GPUModuleOp>())
+    IRRewriter(call).replaceOpWithNewOp<LLVM::InlineAsmOp>(
+        call, call->getResultTypes(), call.getArgs(),
+        "and.b64 $0, $1, 0x7FFFFFFFFFFFFFFF;", "=d,d",
+        /*has_side_effects=*/false,
+        /*is_align_stack=*/false, LLVM::TailCallKind::None,
+        LLVM::AsmDialectAttr(), ArrayAttr());
+}
+
 namespace {
 struct CompileKernelsPass
     : impl::SparseGPUCompileKernelsPassBase<CompileKernelsPass> {
@@ -168,6 +181,7 @@ struct CompileKernelsPass
     if (module.walk(checkChip).wasInterrupted())
       return signalPassFailure();
     module.walk(alignTiles);
+    module.walk(clearSignAsBit);
     auto link = [&](llvm::Module &kernels) {
       if (llvm::Error error = linkLibdevice(kernels)) {
         emitError(module.getLoc())

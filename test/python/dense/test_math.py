@@ -86,6 +86,14 @@ def test_isnormal(device, element):
     np.testing.assert_array_equal(elementwise(device, ops, element, "i32", x), normal)
 
 
+@pytest.mark.parametrize("element", ELEMENTS)
+def test_no_absolute_value_has_a_sign(device, element):
+    found = elementwise(
+        device, "%r = math.absf %x : !T", element, element, maths.edges(DTYPES[element])
+    )
+    assert not np.signbit(found).any()
+
+
 @pytest.mark.parametrize("wide", ["f80", "f128"])
 def test_wide_floats_on_the_host(host, wide):
     text = f"""func.func @main(%x: f64) -> f64 {{
