@@ -181,7 +181,7 @@ def pack(
     """
     check_format(format, block)
     if (prune or isinstance(weights, Compressed)) and format not in ("2:4", "auto"):
-        raise InputError(f"pruning and compressing give 2:4 weights, not {format} ones")
+        raise InputError(f"`prune=True` and `compress` give 2:4 weights, not {format} ones")
     if isinstance(weights, Compressed):
         work, values = _Work.on(weights.values, device)
         metadata = work.check(weights.metadata, values)

@@ -74,8 +74,12 @@ def sparsify(
         else:
             with naming(f"layer '{name}'"):
                 new = SparseLinear(layer, format=format, block=block)
+        size = new.out_features * new.in_features * new._get_example().element_size()
+        if state_dict is None and new.format == "unstructured" != format and new.nbytes >= size:
+            skipped[name] = "it is too small for a bitmap to save memory"
+            continue
         made[layer], formats[name] = new, new.format
-        dense_bytes += new.out_features * new.in_features * new._get_example().element_size()
+        dense_bytes += size
     for parent in [*model.modules()]:
         for name, child in [*parent._modules.items()]:
             if child in made:

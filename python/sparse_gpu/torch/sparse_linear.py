@@ -100,7 +100,8 @@ class SparseLinear(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if x.dim() == 0 or x.shape[-1] != self.in_features:
             raise InputError(
-                f"the input is {tuple(x.shape)}, but the layer takes {self.in_features}"
+                f"the input is {tuple(x.shape)}, but the layer takes {self.in_features} "
+                "in the last dimension"
             )
         rows = cast(x if x.dim() == 2 else x.reshape(-1, self.in_features))
         is_recorded, bias = tracing.tracer.is_recorded(), self.bias

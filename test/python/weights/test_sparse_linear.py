@@ -181,6 +181,16 @@ def test_sparsify(ours, torch, make, x):
     assert torch.equal(fresh(x), model(x))
 
 
+def test_sparsify_makes_no_layer_larger(torch):
+    from sparse_gpu.torch import sparsify
+
+    model = torch.nn.Sequential(torch.nn.Linear(4096, 1).half())
+    model[0].weight.data[:, :2000] = 0
+    done = sparsify(model)
+    assert done.saved_bytes == 0 and "too small" in done.skipped["0"]
+    assert sparsify(model, format="unstructured").formats == {"0": "unstructured"}
+
+
 def test_it_loads_a_state_that_has_a_pruning_mask(torch):
     from torch.nn.utils import prune
 
