@@ -175,6 +175,9 @@ public:
     multiply(steps, {shape.height, shape.depth, !spec.transposed}, ofBlocks,
              {shape.slice(), shape.depth, shape.firstByColumns != 0}, ofDense,
              sums);
+    // The widest sums leave no registers to keep it in.
+    if (shape.slice() > 128)
+      item = loadBalancedItem(in.balance);
     Val holds = joinBlocks(in.balance.split, item, sums);
     when(holds, [&] {
       storeTile(getTarget(in.result, item.row * shape.blockRows + top, left),
