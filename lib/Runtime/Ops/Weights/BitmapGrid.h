@@ -134,12 +134,17 @@ struct OnWgmma : weights::BitmapWgmma {
   static double estimateStep(const Grid &grid, const Shape &shape) {
     // Warps that have no band take time too, but no bytes. The expansion and
     // the multiplication overlap in part.
-    constexpr double base = 0.06, perDensity = 0.075, overlapping = 0.004,
-                     perColumn = 0.0005, starved = 1.3;
-    auto bands = static_cast<double>(grid.bands + shape.bands());
-    return (std::hypot(base + perDensity * grid.density() * bands,
-                       overlapping * countColumns(shape)) +
-            perColumn * countColumns(shape)) *
+    constexpr double base = 0.045, perDensity = 0.069, overlapping = 0.004,
+                     perColumn = 0.0007, shortRows = 0.03, starved = 1.3;
+    double expanding =
+        base + perDensity * grid.density() *
+                   static_cast<double>(grid.bands + shape.bands());
+    // A low tile's steps are too short to hide the copies of short rows.
+    if (shape.bands() < 8 && shape.slice() <= 32 && !shape.firstByColumns)
+      expanding += shortRows;
+    double columns = countColumns(shape);
+    return (std::hypot(expanding, overlapping * columns) +
+            perColumn * columns) *
            (grid.stages < 4 ? starved : 1);
   }
 
@@ -185,8 +190,8 @@ double estimate(const typename Kernel::Shape &shape, const Grid &grid) {
   auto parts = static_cast<double>(grid.parts);
   double columns = countColumns(shape);
   double joining = grid.parts == 1  ? 0
-                   : grid.inCluster ? 1.1 + 0.006 * (parts - 1) * columns
-                                    : 0.7 + 0.007 * parts * columns;
+                   : grid.inCluster ? 0.9 + 0.006 * (parts - 1) * columns
+                                    : 0.9 + 0.01 * parts * columns;
   return start + static_cast<double>(grid.waves) *
                      (perWave + storing * columns + joining +
                       static_cast<double>(grid.steps) *

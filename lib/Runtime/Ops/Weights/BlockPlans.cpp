@@ -72,7 +72,7 @@ struct TilesFamily final : BlockFamily<weights::BlockTiles> {
                          problem.longestRow(), chooseSegment(shape, problem)));
     return start +
            std::max(countAllBytes(shape, problem) / problem.gpu.multiprocessors,
-                    longest / 2) /
+                    longest) /
                rate;
   }
   Cuttings cuttings(const Shape &shape, const Problem &problem) const override {

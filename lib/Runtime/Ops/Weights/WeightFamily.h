@@ -1,6 +1,6 @@
 //===- WeightFamily.h - What the families for weights share -----*- C++ -*-===//
 //
-// Their costs are microseconds on an H100.
+// Their costs are microseconds on an H100 or H200.
 //
 //===----------------------------------------------------------------------===//
 
