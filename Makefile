@@ -62,4 +62,4 @@ docs: build
 	tools/write-reference.sh docs/reference
 
 freeze: build
-	tools/freeze-ir.sh
+	tools/freeze-ir.sh $(SET)
